@@ -1,0 +1,34 @@
+"""Arguments and options that the commands share. Nothing heavy is imported here."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def date_option(description: str) -> Any:
+    return typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=description)
+
+
+Stays = Annotated[
+    str | None,
+    typer.Argument(
+        help="A file, folder, glob or database URL. Without it, the simulated hospital is used.",
+        show_default=False,
+    ),
+]
+Out = Annotated[Path, typer.Option(help="Folder for the results.")]
+Config = Annotated[
+    Path | None, typer.Option(help="The hospital's settings, such as hospital.toml.")
+]
+Country = Annotated[str | None, typer.Option(help="ISO code for the holiday calendar, such as BR.")]
+Subdivision = Annotated[str | None, typer.Option(help="State or region, such as RS.")]
+Models = Annotated[str | None, typer.Option(help="Models to run, separated by commas.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Processes to use. Default: one a core.")]
+Patients = Annotated[
+    bool, typer.Option("--patients", help="Also write a file with a row for each current patient.")
+]
+IndexDate = Annotated[
+    datetime | None, date_option("First day to forecast. Default: the day after the extract ends.")
+]

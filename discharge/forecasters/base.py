@@ -1,0 +1,67 @@
+"""The interface of a forecaster: `fit(snapshot)` returns a `Fitted`, whose `predict` gives a week."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from discharge.metrics import Floats, round_half_up
+from discharge.snapshot import HORIZON, Snapshot
+
+QUANTILES = {"q05": 0.05, "q10": 0.10, "q25": 0.25, "q75": 0.75, "q90": 0.90, "q95": 0.95}
+# The same with the median, which is `point`.
+LEVELS = dict(sorted((QUANTILES | {"point": 0.5}).items(), key=lambda item: item[1]))
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One index date's forecast.
+
+    table     Made by `forecast_table`, for one or more measures.
+    details   Small tables about the fit for the report, by name; none holds a patient.
+    patients  From models that have them: each current patient's chance of leaving on each day, in
+              columns 1 to 7, indexed as the snapshot's stays.
+    """
+
+    table: pd.DataFrame
+    details: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    patients: pd.DataFrame | None = None
+
+
+class Fitted(Protocol):
+    def predict(self, snapshot: Snapshot) -> Prediction:
+        """Forecast from a snapshot that is a whole number of weeks after the one fitted on."""
+        ...
+
+
+def forecast_table(
+    units: pd.DataFrame,
+    mean: Floats,
+    quantiles: Floats,
+    measure: str = "discharges",
+    fallback: ArrayLike = "",
+    **extra: Floats,
+) -> pd.DataFrame:
+    """Lay out arrays of shape (horizon, unit) as rows. `quantiles` has a last axis for `LEVELS`.
+
+    `fallback` names, for each unit or for all, the simpler model that stood in.
+    """
+    count = len(units)
+    whole = round_half_up(quantiles).transpose(1, 0, 2).reshape(count * HORIZON, len(LEVELS))
+    if not (np.isfinite(mean).all() and np.isfinite(whole).all()):
+        raise FloatingPointError("The model gave a value that is not finite.")
+    whole = np.sort(whole.clip(min=0), axis=1).astype(np.int64)
+    return pd.DataFrame(
+        {name: np.repeat(units[name].to_numpy(), HORIZON) for name in units}
+        | {
+            "measure": measure,
+            "horizon": np.tile(np.arange(1, HORIZON + 1), count),
+            "mean": mean.T.ravel().clip(min=0),
+            "fallback": np.repeat(np.broadcast_to(fallback, count), HORIZON),
+        }
+        | dict(zip(LEVELS, whole.T, strict=True))
+        | {name: values.T.ravel() for name, values in extra.items()}
+    )

@@ -1,0 +1,7 @@
+"""Hyperparameters of the neural models: the `[networks]` table."""
+
+from discharge.settings.section import Section
+
+
+class NetworkSettings(Section):
+    pass
