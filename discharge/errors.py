@@ -8,9 +8,13 @@ class InputError(ValueError):
     """Bad input or settings. The message names the cause and the remedy, and no patient."""
 
 
+class RunError(RuntimeError):
+    """A run failed for a reason other than its input. The message holds no patient."""
+
+
 def describe_safely(error: BaseException) -> str:
     """Say what failed and where. A library's own message may quote patient rows, so it stays out."""
-    if isinstance(error, InputError):
+    if isinstance(error, InputError | RunError):
         return str(error)
     name = type(error).__name__
     if isinstance(error, OSError) and error.strerror:

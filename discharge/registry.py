@@ -35,9 +35,7 @@ class Registry:
             raise InputError(f"No {self.kind} is named. Choose from: {choices}.")
         for name in members:
             if name not in self.entries:
-                raise InputError(
-                    f"There is no {self.kind} called {name!r}. Choose from: {choices}."
-                )
+                raise InputError(f"There is no {self.kind} called {name!r}. Choose from: {choices}.")
         return list(dict.fromkeys(members))
 
     def missing(self, names: Iterable[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Daily counts by ward, department and hospital."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -92,9 +92,7 @@ class Counts:
         went = self.tally(np.maximum(spells.left, 0), spells.ward)
         return self._by_unit(np.cumsum(came - went, axis=0))
 
-    def tally(
-        self, day: Integers, ward: Integers, length: int | None = None
-    ) -> NDArray[np.float64]:
+    def tally(self, day: Integers, ward: Integers, length: int | None = None) -> NDArray[np.float64]:
         """Count events into `length` days (by default the history's) by wards."""
         length = len(self.days) if length is None else length
         inside = (day >= 0) & (day < length)
@@ -106,3 +104,9 @@ class Counts:
         totals = by_ward @ self.membership
         totals[~self.snapshot.usable.to_numpy()] = np.nan
         return totals
+
+
+@lru_cache(maxsize=8)
+def counts_of(snapshot: Snapshot) -> Counts:
+    """A snapshot's counts, shared among the models that run on it."""
+    return Counts(snapshot)

@@ -19,9 +19,7 @@ Stays = Annotated[
     ),
 ]
 Out = Annotated[Path, typer.Option(help="Folder for the results.")]
-Config = Annotated[
-    Path | None, typer.Option(help="The hospital's settings, such as hospital.toml.")
-]
+Config = Annotated[Path | None, typer.Option(help="The hospital's settings, such as hospital.toml.")]
 Country = Annotated[str | None, typer.Option(help="ISO code for the holiday calendar, such as BR.")]
 Subdivision = Annotated[str | None, typer.Option(help="State or region, such as RS.")]
 Models = Annotated[str | None, typer.Option(help="Models to run, separated by commas.")]

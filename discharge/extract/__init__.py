@@ -40,8 +40,10 @@ def read_extract(
         own = None
         if moves is not None:
             own = moves.assign(stay=pd.Index(stays.stay_id).get_indexer(moves.stay_id))
-            own = own.loc[own.stay >= 0, ["stay", "ward", "entered"]].sort_values(
-                ["stay", "entered"]
-            )
+            own = own.loc[own.stay >= 0, ["stay", "ward", "entered"]].sort_values(["stay", "entered"])
         hospitals.append(Hospital(str(site), stays.drop(columns="site"), end, own, booked))
     return Extract(tuple(hospitals))
+
+
+def as_table(extract: Extract) -> pd.DataFrame:
+    return pd.concat([h.stays.assign(site=h.site) for h in extract.hospitals], ignore_index=True)

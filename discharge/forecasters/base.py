@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from discharge.metrics import Floats, round_half_up
+from discharge.metrics import Floats
 from discharge.snapshot import HORIZON, Snapshot
 
 QUANTILES = {"q05": 0.05, "q10": 0.10, "q25": 0.25, "q75": 0.75, "q90": 0.90, "q95": 0.95}
@@ -50,7 +50,7 @@ def forecast_table(
     `fallback` names, for each unit or for all, the simpler model that stood in.
     """
     count = len(units)
-    whole = round_half_up(quantiles).transpose(1, 0, 2).reshape(count * HORIZON, len(LEVELS))
+    whole = np.rint(quantiles).transpose(1, 0, 2).reshape(count * HORIZON, len(LEVELS))
     if not (np.isfinite(mean).all() and np.isfinite(whole).all()):
         raise FloatingPointError("The model gave a value that is not finite.")
     whole = np.sort(whole.clip(min=0), axis=1).astype(np.int64)

@@ -1,0 +1,36 @@
+"""The command line. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from discharge.cli import data, forecasting, los, serve, simulate
+from discharge.errors import InputError, RunError, describe_safely
+
+app = typer.Typer(
+    help="Forecast each ward's discharges over the next seven days.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for commands in (data, forecasting, los, simulate, serve):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    # Set before NumPy loads: parallel work uses processes, and idle thread pools only compete.
+    for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(pool, "1")
+    try:
+        app()
+    except Exception as error:
+        # A traceback ends in a library's message, which may quote patient rows.
+        if os.environ.get("DISCHARGE_TRACEBACK"):
+            raise
+        hint = "" if isinstance(error, InputError | RunError) else _TRACEBACK_HINT
+        print(f"Error: {describe_safely(error)}{hint}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+_TRACEBACK_HINT = ". Set DISCHARGE_TRACEBACK=1 for the traceback, which may show patient data."

@@ -1,0 +1,75 @@
+"""The `forecast` and `backtest` commands."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from discharge.cli import options
+
+if TYPE_CHECKING:
+    from discharge.extract import Extract
+    from discharge.plan import Plan
+
+app = typer.Typer()
+
+
+@app.command()
+def forecast(
+    stays: options.Stays = None,
+    index_date: options.IndexDate = None,
+    patients: options.Patients = False,
+    out: options.Out = Path("out"),
+    config: options.Config = None,
+    country: options.Country = None,
+    subdivision: options.Subdivision = None,
+    models: options.Models = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Forecast the next seven days."""
+    from discharge.plan import plan_forecast
+    from discharge.settings import load_settings
+    from discharge.source import open_source
+
+    settings = load_settings(config, country=country, subdivision=subdivision, models=models, jobs=jobs)
+    extract, settings = open_source(stays, settings)
+    _carry_out(extract, plan_forecast(extract, settings, index_date, patients), out)
+
+
+@app.command()
+def backtest(
+    stays: options.Stays = None,
+    weeks: Annotated[int, typer.Option(min=1, help="How many weekly index dates to replay.")] = 25,
+    last_index_date: Annotated[
+        datetime | None, options.date_option("Default: the last Monday with a whole week after it.")
+    ] = None,
+    out: options.Out = Path("out"),
+    config: options.Config = None,
+    country: options.Country = None,
+    subdivision: options.Subdivision = None,
+    models: options.Models = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Replay past weeks' forecasts and score them."""
+    from discharge.plan import plan_backtest
+    from discharge.settings import load_settings
+    from discharge.source import open_source
+
+    settings = load_settings(config, country=country, subdivision=subdivision, models=models, jobs=jobs)
+    extract, settings = open_source(stays, settings)
+    _carry_out(extract, plan_backtest(extract, settings, weeks, last_index_date), out)
+
+
+def _carry_out(extract: "Extract", plan: "Plan", out: Path) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from discharge import pipeline, report
+
+    with Progress(console=Console(stderr=True)) as progress:
+        bar = progress.add_task(plan.kind.capitalize(), total=len(plan.jobs))
+        results = pipeline.run(extract, plan, lambda result: progress.advance(bar))
+    report.show(results, report.write(results, out))
+    if results.failures:
+        raise typer.Exit(1)

@@ -1,0 +1,53 @@
+"""Models side by side, with the uncertainty of each difference."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import stdtr, stdtrit
+
+
+class Difference(NamedTuple):
+    mean: float
+    low: float
+    high: float
+    p_value: float
+
+
+def paired_difference(first: ArrayLike, second: ArrayLike) -> Difference:
+    """First less second, with a 95% interval and the paired t-test. NaN where that is undefined."""
+    gaps = np.asarray(first, dtype=float) - np.asarray(second, dtype=float)
+    mean, freedom = float(gaps.mean()), len(gaps) - 1
+    if freedom < 1 or not gaps.any():
+        return Difference(mean, np.nan, np.nan, np.nan)
+    error = gaps.std(ddof=1) / np.sqrt(len(gaps))
+    reach = float(stdtrit(freedom, 0.975) * error)
+    p_value = float(2 * stdtr(freedom, -abs(mean) / error)) if error else 0.0
+    return Difference(mean, mean - reach, mean + reach, p_value)
+
+
+def leaderboard(scores: pd.DataFrame, by_week: pd.DataFrame) -> pd.DataFrame:
+    """Each site's models, best first by the MAE of hospital discharges.
+
+    Beside the hospital's scores stand the mean MAE over departments and over wards, and
+    `behind_best`: the weekly MAE less the best model's, with its 95% interval.
+    """
+    scores = scores[scores.measure == "discharges"]
+    keys = ["site", "model"]
+    by_level = scores.groupby([*keys, "level"]).mae.mean().unstack()
+    board = (
+        scores[scores.level == "hospital"]
+        .drop(columns=["measure", "level", "unit"])
+        .join(by_level[["department", "ward"]].add_suffix("_mae"), on=keys)
+        .sort_values(["site", "mae", "ward_mae"], ignore_index=True)
+    )
+    hospital = by_week[(by_week.measure == "discharges") & (by_week.level == "hospital")]
+    weekly = hospital.sort_values("index_date").groupby(keys).mae.agg(list)
+    best = board.groupby("site").model.transform("first")
+    behind = [
+        paired_difference(weekly[site, model], weekly[site, leader])
+        for site, model, leader in zip(board.site, board.model, best, strict=True)
+    ]
+    names = ["behind_best", "behind_best_low", "behind_best_high", "p_value"]
+    return board.join(pd.DataFrame(behind, columns=names))

@@ -1,0 +1,56 @@
+"""What happened, fetched apart from the forecasts and joined to them only for scoring."""
+
+import numpy as np
+import pandas as pd
+
+from discharge.series import MEASURES, Counts
+from discharge.snapshot import Snapshot
+
+
+def daily_history(snapshot: Snapshot, since: pd.Timestamp) -> pd.DataFrame:
+    """Observed counts by site, date, level, unit and measure. Unknown days are left out."""
+    counts = Counts(snapshot)
+    tables = []
+    for measure in MEASURES:
+        known = snapshot.usable.to_numpy() & (counts.days >= since)
+        if measure != "discharges":
+            known &= counts.days < snapshot.census_complete_until
+        table = counts.units.iloc[np.tile(counts.units.index, known.sum())]
+        tables.append(
+            table.assign(
+                site=snapshot.site,
+                date=counts.days[known].repeat(len(counts.units)),
+                measure=measure,
+                observed=getattr(counts, measure)[known].ravel().astype(np.int64),
+            )
+        )
+    return pd.concat(tables, ignore_index=True)
+
+
+def with_observed(forecasts: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
+    """Add `observed`, blank where it is not known.
+
+    A department is made of the wards that its forecast put in it, and any opened since.
+    """
+    day = ["site", "date", "measure"]
+    wards = forecasts.loc[forecasts.level == "ward", ["site", "index_date", "unit", "department"]]
+    by_ward = (
+        forecasts[[*day, "index_date"]]
+        .drop_duplicates()
+        .merge(history[history.level == "ward"], on=day)
+        .merge(
+            wards.drop_duplicates(["site", "index_date", "unit"]),
+            on=["site", "index_date", "unit"],
+            how="left",
+            suffixes=("_now", ""),
+        )
+    )
+    names = {
+        "hospital": by_ward.site,
+        "department": by_ward.department.fillna(by_ward.department_now),
+        "ward": by_ward.unit,
+    }
+    keys = [*day, "index_date", "level", "unit"]
+    observed = pd.concat([by_ward.assign(level=level, unit=unit) for level, unit in names.items()])
+    totals = observed.groupby(keys)["observed"].sum().astype("Int64")
+    return forecasts.drop(columns="observed", errors="ignore").join(totals, on=keys)

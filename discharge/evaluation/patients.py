@@ -1,0 +1,68 @@
+"""Each current patient's chance of leaving: the list for `--patients`, and how well it scores."""
+
+import numpy as np
+import pandas as pd
+
+from discharge.metrics import auroc_from_bins
+from discharge.series import day_numbers
+from discharge.snapshot import HORIZON, Snapshot
+
+# Workers hand back counts in narrow bins of predicted chance, so that no patient's row travels.
+_BINS = 200
+_CALIBRATION_BINS = 10
+
+
+def patient_list(chances: pd.DataFrame, snapshot: Snapshot) -> pd.DataFrame:
+    stays = snapshot.stays.loc[chances.index]
+    known = [name for name in ("row", "stay_id", "patient_id", "ward", "admitted") if name in stays]
+    likeliest = pd.to_timedelta(chances.to_numpy().argmax(axis=1), unit="D")
+    table = stays[known].join(chances.add_prefix("p").round(4))
+    table.insert(0, "site", snapshot.site)
+    table.insert(1, "index_date", snapshot.index_date)
+    return table.assign(
+        p_later=(1 - chances.sum(axis=1)).clip(lower=0).round(4),
+        likeliest_day=snapshot.index_date + likeliest,
+    ).sort_values(["ward", "p1"], ascending=[True, False])
+
+
+def bin_outcomes(chances: pd.DataFrame, index_date: pd.Timestamp, later: Snapshot) -> pd.DataFrame:
+    """Count who left within one and seven days, from a snapshot taken a week later."""
+    left_on = day_numbers(later.stays.discharged[chances.index], index_date)
+    tables = []
+    for within in (1, HORIZON):
+        chance = chances.to_numpy()[:, :within].sum(axis=1)
+        rows = pd.DataFrame(
+            {
+                "within_days": within,
+                "bin": np.minimum(chance * _BINS, _BINS - 1).astype(int),
+                "patients": 1,
+                "expected": chance,
+                "left": left_on < within,
+            }
+        )
+        scored = later.usable[index_date:].iloc[:within].all()
+        tables.append(rows if scored else rows.iloc[:0])
+    return pd.concat(tables).groupby(["within_days", "bin"], as_index=False).sum()
+
+
+def summarise_patients(bins: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """`patient_scores` (AUROC and calibration error) and `patient_calibration` (by tenths)."""
+    keys, counts = ["site", "model", "within_days"], ["patients", "expected", "left"]
+    pooled = bins.groupby([*keys, "bin"], as_index=False)[counts].sum()
+    tenths = pooled.assign(bin=pooled.bin * _CALIBRATION_BINS // _BINS)
+    tenths = tenths.groupby([*keys, "bin"], as_index=False)[counts].sum()
+    totals = tenths.assign(gap=(tenths.expected - tenths.left).abs())
+    totals = totals.groupby(keys)[[*counts, "gap"]].sum()
+    auroc = [auroc_from_bins(rows.left, rows.patients - rows.left) for _, rows in pooled.groupby(keys)]
+    scores = _rates(totals).assign(auroc=auroc, calibration_error=totals.gap / totals.patients)
+    return {
+        "patient_scores": scores.drop(columns="gap").reset_index(),
+        "patient_calibration": _rates(tenths).drop(columns="bin"),
+    }
+
+
+def _rates(counts: pd.DataFrame) -> pd.DataFrame:
+    rates = counts.assign(
+        predicted=counts.expected / counts.patients, observed=counts.left / counts.patients
+    )
+    return rates.drop(columns=["expected", "left"])

@@ -1,0 +1,87 @@
+"""What the paper's series models read: counts, the calendar and predicted discharges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from discharge.los.first_stage import predicted_nights
+from discharge.metrics import Floats
+from discharge.series import counts_of, day_numbers
+from discharge.settings import Settings
+from discharge.snapshot import HORIZON, Snapshot
+from discharge.workdays import calendar
+
+# A gap this long may have changed the hospital, as 2020 did the paper's.
+LONG_GAP_DAYS = 28
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Arrays of days by series, with no patient in them.
+
+    `discharges` and `admissions` end on the index date's eve and hold NaN on masked days.
+    `predicted` and `calendar` run seven days further. `predicted` is None when the settings turn the
+    covariate off.
+    """
+
+    units: pd.DataFrame
+    discharges: Floats
+    admissions: Floats
+    predicted: Floats | None
+    calendar: pd.DataFrame
+    settings: Settings
+
+    def columns(self, chosen: Sequence[int]) -> "Panel":
+        return self._cut(0, list(chosen))
+
+    def since_long_gap(self) -> "Panel":
+        """The span after the last long run of masked days."""
+        known = np.flatnonzero(~np.isnan(self.discharges[:, 0]))
+        resumed = np.append(known, len(self.discharges))
+        after_gap = resumed[np.diff(resumed, prepend=-1) > LONG_GAP_DAYS]
+        return self._cut(after_gap.max(initial=0), list(range(len(self.units))))
+
+    def _cut(self, first_day: int, chosen: list[int]) -> "Panel":
+        return replace(
+            self,
+            units=self.units.iloc[chosen].reset_index(drop=True),
+            discharges=self.discharges[first_day:, chosen],
+            admissions=self.admissions[first_day:, chosen],
+            predicted=None if self.predicted is None else self.predicted[first_day:, chosen],
+            calendar=self.calendar.iloc[first_day:],
+        )
+
+
+@lru_cache(maxsize=8)
+def panel_of(snapshot: Snapshot) -> Panel:
+    counts, settings = counts_of(snapshot), snapshot.settings
+    days = pd.date_range(snapshot.history_start, periods=len(counts.days) + HORIZON)
+    predicted = None
+    if settings.predicted_discharges:
+        predicted = predicted_discharges(snapshot, predicted_nights(snapshot))
+    return Panel(
+        counts.units,
+        counts.discharges,
+        counts.admissions,
+        predicted,
+        calendar(days, settings),
+        settings,
+    )
+
+
+def predicted_discharges(snapshot: Snapshot, nights: Floats) -> Floats:
+    """Patients due to leave each unit on each day, given each stay's predicted nights.
+
+    The coming week can count only patients who are in hospital as it starts, so each past week is
+    counted the same way. Counting every admission would teach a level that the future never has.
+    """
+    counts = counts_of(snapshot)
+    spells, today = counts.spells, len(counts.days)
+    admitted = day_numbers(snapshot.stays.admitted, snapshot.history_start)
+    due = (admitted + np.rint(nights).astype(np.int64))[spells.stay]
+    week_start = due - (due - today) % 7
+    present = (spells.entered < week_start) & (week_start <= spells.left)
+    return counts.tally(due[present], spells.ward[present], today + HORIZON) @ counts.membership

@@ -1,0 +1,61 @@
+"""Run jobs. Patients stay in here: what comes out is counts, unless `--patients` asked for more."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from discharge.errors import describe_safely
+from discharge.evaluation.los_replay import replay_los
+from discharge.evaluation.patients import bin_outcomes, patient_list
+from discharge.extract import Hospital
+from discharge.forecasters import FORECASTERS
+from discharge.plan import Job, Plan
+from discharge.snapshot import DAY, HORIZON, Snapshot, take
+
+Tables = dict[str, pd.DataFrame]
+SnapshotAt = Callable[[pd.Timestamp], Snapshot]
+
+
+@dataclass(frozen=True)
+class JobResult:
+    job: Job
+    tables: dict[pd.Timestamp, Tables] = field(default_factory=dict)  # for each index date
+    error: str | None = None
+    patients: pd.DataFrame | None = None
+
+
+def run_jobs(hospital: Hospital, jobs: Sequence[Job], plan: Plan) -> list[JobResult]:
+    """Run jobs of one site in this process, sharing its snapshots among them."""
+    at = lru_cache(maxsize=12)(lambda day: take(hospital, day, plan.settings))
+    # Competing thread pools cost far more than they give on work of this size.
+    with threadpool_limits(1):
+        return [_run_job(hospital, job, plan, at) for job in jobs]
+
+
+def _run_job(hospital: Hospital, job: Job, plan: Plan, at: SnapshotAt) -> JobResult:
+    try:
+        if job.stage == "los":
+            whole = at(hospital.end + DAY)
+            return JobResult(job, replay_los(job.model, at(job.refit_date), job.index_dates, whole))
+        weeks = list(_forecast(job, plan, at))
+    except Exception as error:  # noqa: BLE001 - one model's failure is reported; the rest still run
+        return JobResult(job, error=describe_safely(error))
+    tables = {day: tables for day, tables, _ in weeks}
+    return JobResult(job, tables, patients=weeks[-1][2])
+
+
+def _forecast(
+    job: Job, plan: Plan, at: SnapshotAt
+) -> Iterator[tuple[pd.Timestamp, Tables, pd.DataFrame | None]]:
+    fitted = FORECASTERS.load(job.model)(at(job.refit_date))
+    for day in job.index_dates:
+        prediction = fitted.predict(at(day))
+        tables, patients = {"forecasts": prediction.table, **prediction.details}, None
+        if prediction.patients is not None and plan.kind == "backtest":
+            tables["patient_bins"] = bin_outcomes(prediction.patients, day, at(day + HORIZON * DAY))
+        if prediction.patients is not None and plan.patients:
+            patients = patient_list(prediction.patients, at(day))
+        yield day, tables, patients
