@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,21 @@ class Panel:
 
     def columns(self, chosen: Sequence[int]) -> "Panel":
         return self._cut(0, list(chosen))
+
+    def covariates(self, column: int) -> dict[str, Floats]:
+        """The paper's covariates for one series, and optional holidays as a kind of their own."""
+        if self.predicted is None:
+            return self._days_off
+        return self._days_off | {"predicted_discharges": self.predicted[:, column]}
+
+    @cached_property
+    def _days_off(self) -> dict[str, Floats]:
+        non_working = self.calendar.non_working.to_numpy(float)
+        return {
+            "non_working": non_working,
+            "eve": self.calendar.eve.to_numpy(float),
+            "optional_holiday": self.calendar.optional_holiday.to_numpy(float) * (1 - non_working),
+        }
 
     def since_long_gap(self) -> "Panel":
         """The span after the last long run of masked days."""
