@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from discharge.extract import Finding, Hospital
+from discharge.extract.timeline import Timeline, date_of, day_number, day_numbers
 from discharge.settings import Settings
 
 HORIZON = 7
@@ -37,8 +38,8 @@ class Snapshot:
     @cached_property
     def history_start(self) -> pd.Timestamp:
         """The first day from which both admissions and discharges are complete."""
-        first = self.stays.discharged.min()
-        return self.index_date if pd.isna(first) else first.normalize()
+        days = day_numbers(self.stays.admitted), day_numbers(self.stays.discharged)
+        return date_of(Timeline(*days, day_number(self.index_date), self.settings).start)
 
     @cached_property
     def usable(self) -> pd.Series:
