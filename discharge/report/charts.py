@@ -1,0 +1,46 @@
+"""Common charts as plain Plotly JSON.
+
+The page adds the house style, gives each trace its own colour, dash and marker, and escapes every
+string but `hovertemplate` and `tickformat`. So users' text goes in as it is, anywhere but those two.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+Figure = dict[str, Any]
+
+BLUE, ORANGE, GREY, INK = "#0b62a4", "#c75300", "#7b8794", "#16222e"
+
+
+def figure(traces: list[dict[str, Any]], x: str = "", y: str = "", **layout: Any) -> Figure:
+    """`x` and `y` are the axes' titles. Values may be lists, arrays or Series."""
+    for axis, title in (("xaxis", x), ("yaxis", y)):
+        layout[axis] = {"title": {"text": title}} | layout.get(axis, {})
+    return {"data": traces, "layout": layout}
+
+
+def lines(series: Mapping[str, pd.Series], x: str, y: str, **layout: Any) -> Figure:
+    """A line for each named series, over its index."""
+    traces = [{"name": name, "x": line.index, "y": line} for name, line in series.items()]
+    return figure(traces, x, y, **{"showlegend": True, "hovermode": "x unified"} | layout)
+
+
+def by_name(traces: list[dict[str, Any]], x: str, count: int, **layout: Any) -> Figure:
+    """A chart with `count` names down its side, the first at the top."""
+    names = {"type": "category", "autorange": "reversed", "showgrid": False, "dtick": 1}
+    return figure(traces, x, yaxis=names, height=110 + 24 * count, **layout)
+
+
+def bars(values: pd.Series, x: str, **layout: Any) -> Figure:
+    """A horizontal bar for each name in the index."""
+    trace = {"type": "bar", "orientation": "h", "y": values.index, "x": values}
+    return by_name([trace], x, len(values), **layout)
+
+
+def intervals(names: pd.Series, middle: pd.Series, low: pd.Series, high: pd.Series, x: str) -> Figure:
+    """Estimates with their intervals, beside a line at zero."""
+    reach = {"array": high - middle, "arrayminus": middle - low, "thickness": 1.5, "width": 4}
+    trace = {"mode": "markers", "y": names, "x": middle, "error_x": reach, "marker": {"size": 9}}
+    return by_name([trace], x, len(names), xaxis={"zeroline": True, "zerolinecolor": INK})
