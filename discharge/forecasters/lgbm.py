@@ -18,7 +18,7 @@ from discharge.metrics import Floats
 from discharge.snapshot import HORIZON, Snapshot
 
 VALIDATION_DAYS = 120
-_USUAL_WEEKS = 12
+_USUAL_WEEKS = 32
 _OWN_DAY_WEIGHT = 2
 _MAX_TREES = 300
 _PATIENCE = 20
@@ -28,6 +28,7 @@ _PARAMETERS = {
     "num_leaves": 7,
     "min_data_in_leaf": 10,
     "feature_fraction": 0.7,
+    "extra_trees": True,
     "max_bin": 31,
     "deterministic": True,
     "force_col_wise": True,
