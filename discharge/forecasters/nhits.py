@@ -39,8 +39,8 @@ def train(panel: Panel) -> TrainedNetwork:
             # Yesterday is a Sunday, say, and a poor start for the week.
             naive_level=False,
             pooling_mode="average",
-            pooling_sizes=[7, 7, 1],
-            downsample_frequencies=[7, 3, 1],
+            pooling_sizes=list(own.pooling_sizes),
+            downsample_frequencies=list(own.downsample_frequencies),
             loss=loss,
             output_size=outputs,
             **variables(in_encoder=["discharges"]),

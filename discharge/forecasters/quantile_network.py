@@ -38,11 +38,8 @@ class QuantileNetwork(TorchLearner):
         return self.network.loss.to_quantiles(self._output(inputs))
 
     def _output(self, inputs: torch.Tensor) -> torch.Tensor:
-        # Centring each window on its own mean lets the forecast follow a change of level.
-        level = inputs[:, :-HORIZON, 0].mean(dim=1)
-        inputs = inputs.clone()
-        inputs[:, :-HORIZON, 0] -= level[:, None]
-        batch = {"target_scale": torch.stack([level, torch.ones_like(level)], dim=1)}
+        # The windows are scaled already.
+        batch = {"target_scale": inputs.new_tensor([0, 1]).expand(len(inputs), 2)}
         for part, days in (("encoder", inputs[:, :-HORIZON]), ("decoder", inputs[:, -HORIZON:])):
             batch[f"{part}_cont"] = days
             batch[f"{part}_cat"] = days[..., :0].long()

@@ -36,7 +36,7 @@ def train(panel: Panel) -> TrainedNetwork:
         return _Tcn(network, own, seed)
 
     with isolated(seed):
-        return train_on_windows(panel, own, build)
+        return train_on_windows(panel, own, build, gives_median=True)
 
 
 class _Tcn(TorchLearner):

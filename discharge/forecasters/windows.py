@@ -28,6 +28,9 @@ CHANNELS = PAST + AHEAD
 _LEVELS = np.array(list(LEVELS.values()))
 _SHARES = np.diff([0, *(_LEVELS[1:] + _LEVELS[:-1]) / 2, 1])
 
+_LEVEL_DAYS = 56
+_PRIOR_DISCHARGES = 20  # keeps chance from swinging a small ward's level
+
 Scaler = Callable[[Floats], tuple[Floats, Floats]]
 
 
@@ -63,40 +66,55 @@ class Scaling:
         centre, spread = scaler(counts[..., 0])
         return cls(centre, spread.clip(min=0.5), np.stack(means))
 
-    def channels(self, panel: Panel) -> np.ndarray:
-        """Days by series by `CHANNELS`, to the end of the coming week. An unknown count is as usual."""
-        usual = self.by_weekday[panel.calendar.weekday.to_numpy()]
-        excess = np.nan_to_num(_counts(panel) - usual) / self.spread[:, None]
-        level = (usual[..., 0] - self.centre) / self.spread
-        counts = np.dstack([level + excess[..., 0], excess[..., 1], level, excess[..., 2]])
-        calendar = panel.calendar[CALENDAR].to_numpy(float)[:, None].repeat(len(self.centre), axis=1)
-        return np.dstack([counts, calendar]).astype(np.float32)
 
-    def restore(self, scaled: Floats) -> Floats:
-        """Counts from an array whose last axis is the series."""
-        return scaled * self.spread + self.centre
-
-
-@dataclass(frozen=True)
 class Windows:
-    """Examples that are cut only when asked for, so that memory grows with the days alone."""
+    """Each series' window for each of `starts`, cut on demand so that memory grows with the days alone.
 
-    channels: np.ndarray
-    weights: np.ndarray  # days by series
-    starts: np.ndarray  # the first forecast day of each series' windows
-    input_days: int
+    A window's counts are divided by how busy the series has lately been. A network then follows a ward
+    that has grown or shrunk since it was trained.
+    """
+
+    def __init__(
+        self, panel: Panel, scaling: Scaling, input_days: int, starts: np.ndarray, scored: Any = ()
+    ) -> None:
+        """`starts` are first forecast days. Only the days in `scored` have any weight."""
+        self._scaling, self._input_days, self.starts = scaling, input_days, starts
+        self._counts = _counts(panel)
+        self._usual = scaling.by_weekday[panel.calendar.weekday.to_numpy()]
+        self._calendar = panel.calendar[CALENDAR].to_numpy(float)
+        self._scored = np.isin(np.arange(len(self._counts)), scored)
+        observed = self._counts[..., 0]
+        lately, usually = (
+            pd.DataFrame(values).fillna(0).rolling(_LEVEL_DAYS, 1).sum().to_numpy()[starts - 1]
+            for values in (observed, np.where(np.isnan(observed), np.nan, self._usual[..., 0]))
+        )
+        self._busy = (lately + _PRIOR_DISCHARGES) / (usually + _PRIOR_DISCHARGES)
 
     def __len__(self) -> int:
-        return len(self.starts) * self.channels.shape[1]
+        return self._busy.size
 
     def __getitem__(self, rows: Any) -> Arrays:
-        start, series = np.divmod(np.arange(len(self))[rows, None], self.channels.shape[1])
-        days = self.starts[start] + np.arange(-self.input_days, HORIZON)
-        # Only a forecast after a long gap can reach back past the first day.
-        inputs = self.channels[days.clip(min=0), series]
-        targets = inputs[..., 0].copy()
+        """Inputs, targets and weights. A count that is not known is taken to be as usual."""
+        start, series = np.unravel_index(np.arange(len(self))[rows, None], self._busy.shape)
+        # Only a forecast soon after a long gap can reach back past the first day.
+        days = (self.starts[start] + np.arange(-self._input_days, HORIZON)).clip(min=0)
+        usual, spread = self._usual[days, series], self._scaling.spread[series]
+        counts = self._counts[days, series] / self._busy[start, series, None]
+        excess = np.nan_to_num(counts - usual) / spread[..., None]
+        level = (usual[..., 0] - self._scaling.centre[series]) / spread
+        targets = level + excess[..., 0]
+        inputs = np.dstack([targets, excess[..., 1], level, excess[..., 2], self._calendar[days]])
         inputs[:, -HORIZON:, : len(PAST)] = 0
-        return inputs, targets, self.weights[days.clip(min=0), series]
+        # Weights undo the scaling, so that the loss counts a patient the same in every series.
+        weights = self._scored[days] * spread / self._scaling.spread.mean()
+        return tuple(array.astype(np.float32) for array in (inputs, targets, weights))
+
+    def predict(self, learner: WindowLearner) -> Floats:
+        """Counts, as the forecast days of every start by series by the network's outputs."""
+        scaled = learner.predict(self[:][0]).reshape(*self._busy.shape, HORIZON, -1)
+        centre, spread = self._scaling.centre[:, None, None], self._scaling.spread[:, None, None]
+        counts = (scaled * spread + centre).clip(min=0) * self._busy[..., None, None]
+        return np.concatenate(counts.transpose(0, 2, 1, 3))
 
 
 @dataclass(frozen=True)
@@ -104,57 +122,58 @@ class TrainedNetwork:
     learner: WindowLearner
     scaling: Scaling
     input_days: int
-    spread: Floats  # of the errors on the validation span
     loss_curve: pd.DataFrame
+    # From the validation days, for a network that gives a single number.
+    spread: Floats
+    skew: Floats  # how far the mean lies above that number
 
     def forecast(self, panel: Panel) -> SeriesForecast:
-        channels = self.scaling.channels(panel)
         today = np.array([len(panel.discharges)])
-        week = Windows(channels, channels[..., 0], today, self.input_days)
-        mean, quantiles = _predict(self.learner, self.scaling, week)
-        if quantiles is None:
-            quantiles = quantiles_around(mean, self.spread)
+        outputs = Windows(panel, self.scaling, self.input_days, today).predict(self.learner)
+        if outputs.shape[-1] == len(LEVELS):
+            quantiles = np.sort(outputs)
+            mean = quantiles @ _SHARES
+        else:
+            quantiles = quantiles_around(outputs[..., 0], self.spread)
+            mean = outputs[..., 0] + self.skew
         return SeriesForecast(mean, quantiles, {"loss_curve": self.loss_curve})
 
 
 def train_on_windows(
-    panel: Panel, own: SeriesNetwork, build: Callable[[int], WindowLearner], scaler: Scaler = standard
+    panel: Panel,
+    own: SeriesNetwork,
+    build: Callable[[int], WindowLearner],
+    scaler: Scaler = standard,
+    gives_median: bool = False,
 ) -> TrainedNetwork:
     """Train one network, made by `build(input_days)`, on all of the panel's series.
 
     A short history gives at most a quarter of its days to validation and a third to the input.
     """
-    today = len(panel.discharges)
     known = np.flatnonzero(~np.isnan(panel.discharges[:, 0]))
     earlier, later = np.split(known, [-min(own.validation_days, len(known) // 4)])
     input_days = min(own.input_days, len(known) // 3)
     scaling = Scaling.fit(panel, earlier, scaler)
-    channels = scaling.channels(panel)
 
-    def windows(days: np.ndarray, starts: np.ndarray) -> Windows:
-        # Weights undo the scaling, so that the loss counts a patient the same in every series.
-        weights = np.zeros(channels.shape[:2], np.float32)
-        weights[days] = scaling.spread / scaling.spread.mean()
-        has_target = np.isin(starts[:, None] + np.arange(HORIZON), days).any(axis=1)
-        return Windows(channels, weights, starts[has_target], input_days)
+    def windows(starts: np.ndarray, scored: np.ndarray) -> Windows:
+        has_target = np.isin(_weeks(starts), scored).any(axis=1)
+        return Windows(panel, scaling, input_days, starts[has_target], scored)
 
-    training = windows(earlier, np.arange(input_days, later[0] - HORIZON + 1))
+    training = windows(np.arange(input_days, later[0] - HORIZON + 1), earlier)
     # Validation weeks start on the index date's weekday, as real forecasts do.
-    validation = windows(later, np.arange(today - HORIZON, input_days, -HORIZON))
+    validation = windows(np.arange(len(panel.discharges) - HORIZON, input_days, -HORIZON), later)
     learner = build(input_days)
     curve = train(learner, training, validation, own, panel.settings)
-    observed = panel.discharges[(validation.starts[:, None] + np.arange(HORIZON)).ravel()]
-    spread = dispersion(observed, _predict(learner, scaling, validation)[0])
-    return TrainedNetwork(learner, scaling, input_days, spread, curve)
+
+    observed = panel.discharges[_weeks(validation.starts).ravel()]
+    fitted = validation.predict(learner)[..., 0]
+    errors = observed - fitted
+    skew = gives_median * (np.nanmean(errors, axis=0) - np.nanmedian(errors, axis=0))
+    return TrainedNetwork(learner, scaling, input_days, curve, dispersion(observed, fitted), skew)
 
 
-def _predict(learner: WindowLearner, scaling: Scaling, weeks: Windows) -> tuple[Floats, Floats | None]:
-    """The mean as days by series, and the network's own quantiles if it has any."""
-    series = len(scaling.centre)
-    scaled = learner.predict(weeks[:][0]).reshape(len(weeks.starts), series, HORIZON, -1)
-    counts = scaling.restore(scaled.transpose(0, 2, 3, 1)).reshape(-1, scaled.shape[-1], series)
-    counts = np.sort(counts.clip(min=0).transpose(0, 2, 1))
-    return (counts[..., 0], None) if scaled.shape[-1] == 1 else (counts @ _SHARES, counts)
+def _weeks(starts: np.ndarray) -> np.ndarray:
+    return starts[:, None] + np.arange(HORIZON)
 
 
 def _counts(panel: Panel) -> Floats:
