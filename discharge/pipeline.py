@@ -1,50 +1,55 @@
-"""Run a plan's jobs in local processes and collect them."""
+"""Carry out a plan. The command line and the flows differ only in who runs the jobs."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from discharge.collect import collect
 from discharge.extract import Extract
-from discharge.jobs import JobResult, run_jobs
-from discharge.plan import REGISTRIES, Job, Plan
+from discharge.jobs import JobResult
+from discharge.plan import Plan
 from discharge.results import Results
+from discharge.workers import Crew, run_all
 
-_SHARED_WEEKS = 4
+if TYPE_CHECKING:
+    from discharge.store.saving import Occasion
 
 
-def run(
-    extract: Extract, plan: Plan, on_result: Callable[[JobResult], None] = lambda result: None
-) -> Results:
-    finished = []
-    for result in run_locally(extract, plan, plan.jobs):
+def run(extract: Extract, plan: Plan) -> Results:
+    """Run every job, and write nothing."""
+    return collect(extract, plan, run_all(extract, plan, plan.jobs))
+
+
+def carry_out(
+    extract: Extract,
+    plan: Plan,
+    out: Path,
+    *,
+    subfolder: str = "",
+    occasion: "Occasion" = "request",
+    crew: Crew | None = None,
+    on_result: Callable[[JobResult], None] = lambda result: None,
+) -> tuple[Results, list[Path]]:
+    """Reuse what is stored, run the rest, save the results and write their files."""
+    # Imported here because the Python interface needs neither a store nor a report.
+    from discharge import report
+    from discharge.reuse import StoredWork
+    from discharge.store import open_store
+    from discharge.store.saving import save
+
+    store = open_store(plan.settings, out)
+    work = StoredWork(store, extract, plan)
+    finished, remaining = work.split()
+    for result in finished:
+        on_result(result)
+    for result in run_all(extract, plan, remaining, crew):
+        work.keep(result)
         on_result(result)
         finished.append(result)
-    return collect(extract, plan, finished)
-
-
-def run_locally(extract: Extract, plan: Plan, jobs: Sequence[Job]) -> Iterator[JobResult]:
-    """Yield each job's result as it finishes."""
-    hospitals = {hospital.site: hospital for hospital in extract.hospitals}
-    batches = _batches(jobs)
-    workers = max(1, min(plan.settings.jobs or cpu_count(), len(batches)))
-    bare = replace(plan, jobs=(), findings=())
-    # Without `max_nbytes=None`, joblib would write large arrays of patient data to a temporary folder.
-    with parallel_config("loky", inner_max_num_threads=1, max_nbytes=None):
-        parallel = Parallel(workers, return_as="generator_unordered", batch_size=1)
-        for results in parallel(delayed(run_jobs)(hospitals[b[0].site], b, bare) for b in batches):
-            yield from results
-
-
-def _batches(jobs: Iterable[Job]) -> list[list[Job]]:
-    """Slow jobs come first and alone. The rest are grouped to share snapshots and the first stage."""
-    alone, shared = [], defaultdict(list)
-    for job in jobs:
-        if REGISTRIES[job.stage].entries[job.model].refit_every > _SHARED_WEEKS:
-            alone.append([job])
-        else:
-            period = (job.index_dates[0].toordinal() - 1) // 7 // _SHARED_WEEKS
-            shared[job.site, period].append(job)
-    return alone + list(shared.values())
+    results = collect(extract, plan, finished)
+    fingerprints = results.fingerprints
+    if plan.kind == "forecast":  # the days that an extract has after the index date play no part
+        fingerprints = {job.site: work.fingerprint(job.site, job.index_dates[0]) for job in plan.jobs}
+    results = save(store, results, fingerprints, occasion)
+    with store.transaction():  # as a lock, so that two runs at once do not mix their files
+        return results, report.write(results, out / subfolder)

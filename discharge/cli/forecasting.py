@@ -1,5 +1,6 @@
 """The `forecast` and `backtest` commands."""
 
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
     from discharge.plan import Plan
 
 app = typer.Typer()
+
+LastIndexDate = Annotated[
+    datetime | None, options.date_option("Default: the last Monday with a whole week after it.")
+]
 
 
 @app.command()
@@ -41,9 +46,7 @@ def forecast(
 def backtest(
     stays: options.Stays = None,
     weeks: Annotated[int, typer.Option(min=1, help="How many weekly index dates to replay.")] = 25,
-    last_index_date: Annotated[
-        datetime | None, options.date_option("Default: the last Monday with a whole week after it.")
-    ] = None,
+    last_index_date: LastIndexDate = None,
     out: options.Out = Path("out"),
     config: options.Config = None,
     country: options.Country = None,
@@ -68,8 +71,22 @@ def _carry_out(extract: "Extract", plan: "Plan", out: Path) -> None:
     from discharge import pipeline, report
 
     with Progress(console=Console(stderr=True)) as progress:
-        bar = progress.add_task(plan.kind.capitalize(), total=len(plan.jobs))
-        results = pipeline.run(extract, plan, lambda result: progress.advance(bar))
-    report.show(results, report.write(results, out))
+        bar = progress.add_task(
+            plan.kind.capitalize(), total=sum(len(j.index_dates) for j in plan.jobs)
+        )
+        results, written = pipeline.carry_out(
+            extract, plan, out, on_result=lambda done: progress.advance(bar, len(done.job.index_dates))
+        )
+    report.show(results, written)
     if results.failures:
         raise typer.Exit(1)
+
+
+def run_script(command: Callable[..., None]) -> None:
+    """Run a script's one command, with the command line's messages and exit statuses."""
+    from discharge import cli
+
+    script = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    script.command()(command)
+    cli.app = script
+    cli.main()

@@ -1,0 +1,154 @@
+"""Save a run's results as new versions. A saved forecast's numbers never change."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import pandas as pd
+import sqlalchemy as sa
+
+from discharge import __version__
+from discharge.results import Results
+from discharge.snapshot import DAY, HORIZON
+from discharge.store import provenance, schema, track_record
+from discharge.store.database import Store, execute_for
+from discharge.store.schema import versions
+
+Kind = Literal["published", "backfill", "backtest", "track-record"]
+# Why a forecast was made: asked for by hand, due on the schedule, or part of a backfill.
+Occasion = Literal["request", "schedule", "backfill"]
+_OWNER = ["site", "model"]
+
+
+def save(
+    store: Store, results: Results, fingerprints: Mapping[str, str], occasion: Occasion
+) -> Results:
+    """Save in one transaction, and give a forecast its track record.
+
+    `fingerprints` has, for each site, that of the data which the results depend on.
+    """
+    with store.transaction() as connection:
+        run = _Run(connection, results, fingerprints)
+        if results.kind == "backtest":
+            run.add("backtest", forecasts=results.forecasts, scores=_all_scores(results))
+            return results
+        forecasts = track_record.with_baseline(results.forecasts, results.history)
+        live = forecasts.site.isin(run.live_sites(occasion))
+        run.add("published", forecasts=forecasts[live])
+        run.add("backfill", forecasts=forecasts[~live])
+        tables, findings = track_record.follow_up(connection, results, set(forecasts.site[live]))
+        if "track_record_scores" in tables:
+            run.add("track-record", scores=tables["track_record_scores"])
+    return replace(results, tables={**results.tables, **tables}, findings=results.findings + findings)
+
+
+@dataclass
+class _Run:
+    connection: sa.Connection
+    results: Results
+    fingerprints: Mapping[str, str]
+
+    @cached_property
+    def index_dates(self) -> pd.Series:
+        return self.results.forecasts.groupby("site").index_date.max()
+
+    @cached_property
+    def id(self) -> int:
+        """Made on first use, so a run that adds nothing leaves nothing."""
+        settings = self.results.settings
+        row = schema.runs.insert().values(
+            saved_at=provenance.now(),
+            release=__version__,
+            code_version=provenance.code_version(),
+            seed=settings.seed,
+            libraries=provenance.library_versions(),
+            settings=provenance.recorded(settings),
+            failures=[asdict(failure) for failure in self.results.failures],
+        )
+        return self.connection.execute(row).inserted_primary_key[0]  # type: ignore[index]
+
+    def live_sites(self, occasion: Occasion) -> list[str]:
+        """The sites whose forecast is of days that had not been seen yet."""
+        if occasion == "backfill":
+            return []
+        seen = sa.select(versions.c.site, sa.func.max(versions.c.extract_end)).group_by(versions.c.site)
+        seen = seen.where(
+            versions.c.simulated == self.results.simulated, versions.c.kind == "published"
+        )
+        before = {site: pd.Timestamp(end) for site, end in self.connection.execute(seen)}
+        # A scheduled run that is late still publishes what is left of its week.
+        grace = (HORIZON - 1) * DAY if occasion == "schedule" else 0 * DAY
+        return [
+            site
+            for site, end in self.results.extract_ends.items()
+            if max(end, before.get(site, end)) < self.index_dates[site] + grace
+        ]
+
+    def add(self, kind: Kind, **tables: pd.DataFrame) -> None:
+        """Add a version for each site and model, unless its latest version is just the same."""
+        rows = {
+            name: table[[*_OWNER, *(c for c in table if c in schema.metadata.tables[name].c)]]
+            for name, table in tables.items()
+            if len(table)
+        }
+        if not rows or (new := self._new_versions(kind, rows)).empty:
+            return
+        execute_for(self.connection, versions.insert(), new.assign(run_id=self.id))
+        mine = sa.select(versions.c.site, versions.c.model, versions.c.id.label("version_id"))
+        ids = pd.read_sql(
+            mine.where(versions.c.run_id == self.id, versions.c.kind == kind), self.connection
+        )
+        for name, table in rows.items():
+            owned = table.merge(ids, on=_OWNER).drop(columns=_OWNER)
+            execute_for(self.connection, schema.metadata.tables[name].insert(), owned)
+
+    def _new_versions(self, kind: Kind, rows: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        results = self.results
+        stored = versions.select().where(
+            versions.c.kind == kind,
+            versions.c.simulated == results.simulated,
+            versions.c.index_date.in_(set(self.index_dates.dt.date)),
+        )
+        latest = {
+            (row.site, row.model, row.index_date): row
+            for row in self.connection.execute(stored.order_by(versions.c.version))
+        }
+        method, new = provenance.method(results.settings), []
+        recent = track_record.recent_discharges(results.history, self.index_dates.reset_index())
+        for (site, model), content in _content(rows).items():
+            day = self.index_dates[site].date()
+            digest = provenance.digest(method, self.fingerprints[site], content)
+            last = latest.get((site, model, day))
+            if last is None or last.digest != digest:
+                new.append(
+                    {
+                        "site": site,
+                        "model": model,
+                        "index_date": day,
+                        "version": last.version + 1 if last else 1,
+                        "extract_end": results.extract_ends[site].date(),
+                        "data_fingerprint": self.fingerprints[site],
+                        "digest": digest,
+                        "recent_discharges": recent.get((site, self.index_dates[site])),
+                    }
+                )
+        return pd.DataFrame(new).assign(kind=kind, simulated=results.simulated)
+
+
+def _content(tables: Mapping[str, pd.DataFrame]) -> pd.Series:
+    """A number for each site and model that changes with its rows, whatever other models ran."""
+    hashes = []
+    for table in tables.values():
+        shared = table.drop(columns=["observed", "from_current", "beds", "over_beds"], errors="ignore")
+        hashes.append(table[_OWNER].assign(hash=pd.util.hash_pandas_object(shared, index=False)))
+    return pd.concat(hashes).groupby(_OWNER, sort=False).hash.sum()
+
+
+def _all_scores(results: Results) -> pd.DataFrame:
+    """The forecasters' scores, and the LOS models' under the measure `length_of_stay`."""
+    tables = [results.scores]
+    if (los := results.tables.get("los_scores")) is not None:
+        los = los[los.site.isin(results.extract_ends)]
+        tables.append(los.assign(measure="length_of_stay", level="hospital", unit=los.site))
+    return pd.concat(tables, ignore_index=True)

@@ -1,0 +1,120 @@
+"""The store's present format. A change here needs a migration, and a test compares the two."""
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("saved_at", DateTime, nullable=False),  # UTC
+    Column("release", Text, nullable=False),
+    Column("code_version", Text, nullable=False),
+    Column("seed", Integer, nullable=False),
+    *(Column(name, JSON, nullable=False) for name in ("libraries", "settings", "failures")),
+)
+
+# What one run produced with one model at one site.
+versions = Table(
+    "versions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run_id", ForeignKey("runs.id"), nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("simulated", Boolean, nullable=False),
+    Column("site", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("index_date", Date, nullable=False),  # a backtest's last
+    Column("version", Integer, nullable=False),
+    Column("extract_end", Date, nullable=False),
+    Column("data_fingerprint", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("recent_discharges", Double),
+    UniqueConstraint("kind", "simulated", "site", "model", "index_date", "version", name="one_each"),
+)
+
+
+def _series() -> list[Column]:
+    names = (Column(name, Text, primary_key=True) for name in ("measure", "level", "unit"))
+    return [Column("version_id", ForeignKey("versions.id"), primary_key=True), *names]
+
+
+_WHOLE = ("point", "q05", "q10", "q25", "q75", "q90", "q95")
+forecasts = Table(
+    "forecasts",
+    metadata,
+    *_series(),
+    Column("index_date", Date, primary_key=True),
+    Column("horizon", Integer, primary_key=True),
+    Column("date", Date, nullable=False),
+    Column("department", Text),
+    Column("mean", Double, nullable=False),
+    *(Column(name, Integer, nullable=False) for name in _WHOLE),
+    Column("fallback", Text),
+    *(Column(name, Double) for name in ("from_current", "beds", "over_beds", "weekday_mean")),
+    Column("observed", Integer),
+)
+
+METRICS = (
+    *("days", "mean_observed", "mae", "mae_sd", "mdae", "bias", "r2", "r2_pearson", "wis"),
+    *("success", "success_two_sided", "coverage_50", "coverage_80", "coverage_90", "q10_met"),
+    "fallback_share",
+)
+scores = Table("scores", metadata, *_series(), *(Column(name, Double) for name in METRICS))
+
+work = Table(
+    "work",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("kept_at", DateTime, nullable=False, index=True),
+    Column("tables", LargeBinary, nullable=False),
+)
+
+_FORECAST = ", ".join(f"f.{column.name}" for column in forecasts.c if column.name != "version_id")
+_SCORE = ", ".join(f"s.{column.name}" for column in scores.c if column.name != "version_id")
+_NO_LATER_VERSION = """NOT EXISTS (
+    SELECT 1 FROM versions later
+    WHERE later.kind = v.kind AND later.simulated = v.simulated AND later.site = v.site
+      AND (later.index_date > v.index_date
+           OR later.index_date = v.index_date AND later.model = v.model AND later.version > v.version)
+)"""
+
+# Views hold no data, so each upgrade drops them and makes them again from here.
+VIEWS = {
+    "all_forecasts": f"""
+        SELECT v.kind, v.simulated, v.version, v.run_id, v.site, v.model, {_FORECAST}
+        FROM forecasts f JOIN versions v ON v.id = f.version_id""",
+    "current_forecast": f"""
+        SELECT v.version, v.run_id, v.site, v.model, {_FORECAST}
+        FROM forecasts f JOIN versions v ON v.id = f.version_id
+        WHERE v.kind = 'published' AND NOT v.simulated AND {_NO_LATER_VERSION}""",
+    "track_record": f"""
+        SELECT v.run_id, v.site, v.model, {_FORECAST}
+        FROM forecasts f JOIN versions v ON v.id = f.version_id
+        WHERE v.kind = 'published' AND NOT v.simulated AND v.version = 1 AND f.date > v.extract_end""",
+    "current_scores": f"""
+        SELECT v.kind, v.run_id, v.site, v.model, v.index_date, {_SCORE}
+        FROM scores s JOIN versions v ON v.id = s.version_id
+        WHERE NOT v.simulated AND {_NO_LATER_VERSION}""",
+    "provenance": """
+        SELECT v.run_id, v.kind, v.simulated, v.site, v.model, v.index_date, v.version, v.extract_end,
+               v.data_fingerprint, r.saved_at, r.release, r.code_version, r.seed,
+               CAST(r.libraries AS TEXT) AS libraries, CAST(r.settings AS TEXT) AS settings,
+               CAST(r.failures AS TEXT) AS failures
+        FROM versions v JOIN runs r ON r.id = v.run_id""",
+}

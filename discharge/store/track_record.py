@@ -1,0 +1,114 @@
+"""How the forecasts that were published at the time have turned out."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+import sqlalchemy as sa
+
+from discharge.evaluation.observed import with_observed
+from discharge.evaluation.scores import daily_losses, score
+from discharge.extract import Finding
+from discharge.forecasters.baselines import weekday_mean
+from discharge.results import Results
+from discharge.snapshot import DAY, WEEK
+from discharge.store.database import execute_for
+from discharge.store.schema import forecasts, versions
+
+COLUMNS = [
+    *("site", "index_date", "date", "horizon", "model"),
+    *("mean", "point", "q10", "q90", "observed", "weekday_mean"),
+]
+# Together these span the twelve weeks of `Results.history`.
+_FOLLOWED, _RECENT = 10 * WEEK, 2 * WEEK
+_SAME_HOSPITAL = 0.75
+
+
+def with_baseline(table: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
+    """Add what `weekday-mean` says now to the hospital's discharges, to compare with later."""
+    index_dates = table.groupby("site").index_date.max()
+    parts = []
+    for site, rows in _hospital_discharges(history).groupby("site"):
+        days = pd.date_range(rows.date.min(), index_dates[site] - DAY)
+        daily = rows.set_index("date").observed.reindex(days).to_numpy(float)
+        parts += [(site, at + 1, mean) for at, mean in enumerate(weekday_mean(daily[:, None])[0][:, 0])]
+    keys = ["site", "horizon"]
+    baseline = pd.DataFrame(parts, columns=[*keys, "weekday_mean"]).set_index(keys)
+    return table.assign(weekday_mean=_hospital_discharges(table).join(baseline, on=keys).weekday_mean)
+
+
+def recent_discharges(history: pd.DataFrame, starts: pd.DataFrame) -> pd.Series:
+    """Daily discharges in the fortnight before each site and index date in `starts`."""
+    keys = ["site", "index_date"]
+    days = starts[keys].drop_duplicates().merge(_hospital_discharges(history), on="site")
+    days = days[days.date.between(days.index_date - _RECENT, days.index_date - DAY)]
+    return days.groupby(keys)["observed"].mean()
+
+
+def follow_up(
+    connection: sa.Connection, results: Results, sites: Collection[str]
+) -> tuple[dict[str, pd.DataFrame], tuple[Finding, ...]]:
+    """Fill in `observed` on these sites' earlier forecasts, and score their first versions."""
+    rows = _published(connection, results, sites)
+    if rows.empty:
+        return {}, ()
+    rows, findings = _of_this_hospital(rows, results.history)
+    if rows.empty:
+        return {}, findings
+    rows = with_observed(rows.assign(stored=rows.observed.astype("Int64")), results.history)
+    rows = rows[rows.observed.notna()]
+    _record_observed(connection, rows[rows.observed.ne(rows.stored).fillna(True)])
+    first = rows[(rows.version == 1) & (rows.date > rows.extract_end)]
+    if first.empty:
+        return {}, findings
+    record = _hospital_discharges(first)[COLUMNS].sort_values(["site", "model", "index_date", "date"])
+    tables = {
+        "track_record": record.reset_index(drop=True),
+        "track_record_scores": score(daily_losses(first)),
+    }
+    return tables, findings
+
+
+def _published(connection: sa.Connection, results: Results, sites: Collection[str]) -> pd.DataFrame:
+    if not sites:
+        return pd.DataFrame()
+    days = results.forecasts.index_date
+    about = versions.c["site", "model", "version", "extract_end", "recent_discharges"]
+    query = (
+        sa.select(forecasts, *about)
+        .join(versions)
+        .where(
+            versions.c.kind == "published",
+            versions.c.simulated == results.simulated,
+            versions.c.site.in_(sites),
+            versions.c.index_date.between((days.max() - _FOLLOWED).date(), (days.max() - DAY).date()),
+        )
+        .order_by(*forecasts.primary_key)
+    )
+    return pd.read_sql(query, connection, parse_dates=["index_date", "date", "extract_end"])
+
+
+def _of_this_hospital(
+    rows: pd.DataFrame, history: pd.DataFrame
+) -> tuple[pd.DataFrame, tuple[Finding, ...]]:
+    """Leave out forecasts of another hospital or cohort that was saved under the same name."""
+    then = rows.recent_discharges.astype(float)
+    now = rows.join(recent_discharges(history, rows).rename("now"), on=["site", "index_date"]).now
+    other = np.minimum(then, now) < _SAME_HOSPITAL * np.maximum(then, now)
+    message = (
+        "The track record leaves out forecasts that were made from other data: their counts of past "
+        "discharges differ from this extract's by over a quarter."
+    )
+    remedy = "Give each hospital and cohort its own --out folder."
+    sites = rows.site[other].unique()
+    return rows[~other], tuple(Finding("other-data", message, remedy, "note", site) for site in sites)
+
+
+def _record_observed(connection: sa.Connection, rows: pd.DataFrame) -> None:
+    key = forecasts.primary_key.columns
+    update = forecasts.update().where(*(column == sa.bindparam(f"_{column.name}") for column in key))
+    execute_for(connection, update, rows[key.keys()].add_prefix("_").assign(observed=rows.observed))
+
+
+def _hospital_discharges(table: pd.DataFrame) -> pd.DataFrame:
+    return table[(table.level == "hospital") & (table.measure == "discharges")]

@@ -1,0 +1,154 @@
+"""Spread jobs over workers. A worker gets one site's data, and keeps its snapshots between jobs."""
+
+import pickle
+import warnings
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import copy_context
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from queue import SimpleQueue
+from threading import Event
+
+from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
+from threadpoolctl import threadpool_limits
+
+from discharge.extract import Extract, Hospital
+from discharge.jobs import JobResult, _run_job
+from discharge.plan import REGISTRIES, Job, Plan
+from discharge.settings.operation import OperationSettings
+from discharge.snapshot import take
+
+_SHARED_WEEKS = 4
+_IDLE_SECONDS = 30
+_ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL")}
+DIED = "Its process died, perhaps for want of memory"
+
+
+def job_runner(hospital: Hospital, plan: Plan) -> Callable[[Job], JobResult]:
+    at = lru_cache(maxsize=12)(lambda day: take(hospital, day, plan.settings))
+
+    def run(job: Job) -> JobResult:
+        with threadpool_limits(1):
+            return _run_job(hospital, job, plan, at)
+
+    return run
+
+
+class Parcel:
+    """One site's tables and the plan's settings, as bytes that no library will walk through or print."""
+
+    def __init__(self, hospital: Hospital, plan: Plan) -> None:
+        # Workers have no use for the store's or the source's password.
+        settings = plan.settings.model_copy(update=dict(OperationSettings()))
+        self._packed = pickle.dumps((hospital, replace(plan, settings=settings, jobs=(), findings=())))
+
+    def run(self, job: Job) -> JobResult:
+        return _unpacked(self._packed)(job)
+
+
+@lru_cache(maxsize=1)
+def _unpacked(packed: bytes) -> Callable[[Job], JobResult]:
+    return job_runner(*pickle.loads(packed))
+
+
+Worker = Callable[[Parcel, Job], JobResult]
+
+
+@dataclass(frozen=True)
+class Crew:
+    """How many workers there are, and how to have one of them for a batch of jobs."""
+
+    size: int
+    hire: Callable[[], AbstractContextManager[Worker]]
+
+
+def local_size(plan: Plan) -> int:
+    return plan.settings.jobs or cpu_count()
+
+
+def run_all(
+    extract: Extract, plan: Plan, jobs: Sequence[Job], crew: Crew | None = None
+) -> Iterator[JobResult]:
+    """Yield each job's result as it finishes. The default crew is this machine's cores."""
+    hospitals = {hospital.site: hospital for hospital in extract.hospitals}
+    batches = _batches(jobs)
+    if crew is None and min(local_size(plan), len(batches)) <= 1:
+        runner = lru_cache(maxsize=1)(lambda site: job_runner(hospitals[site], plan))
+        yield from (runner(job.site)(job) for batch in batches for job in batch)
+        return
+    crew = crew or Crew(local_size(plan), own_process)
+    finished: SimpleQueue[JobResult | BaseException] = SimpleQueue()
+    stopping = Event()
+
+    def work_through(batch: list[Job]) -> None:
+        try:
+            parcel = Parcel(hospitals[batch[0].site], plan)
+            with crew.hire() as worker:
+                for job in batch:
+                    if not stopping.is_set():
+                        finished.put(worker(parcel, job))
+        except BaseException as error:  # noqa: BLE001 - raised again in the caller's thread
+            finished.put(error)
+
+    threads = ThreadPoolExecutor(crew.size)
+    try:
+        for batch in batches:
+            threads.submit(copy_context().run, work_through, batch)
+        for _ in jobs:
+            outcome = finished.get()
+            if isinstance(outcome, BaseException):
+                raise outcome
+            yield outcome
+    finally:
+        stopping.set()
+        threads.shutdown(cancel_futures=True)
+
+
+class _Process:
+    """A process that runs one job at a time. If it dies, that job fails and another takes its place."""
+
+    def __init__(self) -> None:
+        self._executor = self._start()
+
+    def __call__(self, parcel: Parcel, job: Job) -> JobResult:
+        try:
+            return self._executor.submit(parcel.run, job).result()
+        except BrokenExecutor:
+            self._executor = self._start()
+            return JobResult(job, error=DIED)
+
+    @staticmethod
+    def _start() -> ProcessPoolExecutor:
+        # loky warns when it replaces a process that has grown, as one does on importing TensorFlow.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        return ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+
+
+_idle: deque[_Process] = deque()
+
+
+@contextmanager
+def own_process() -> Iterator[Worker]:
+    """Processes are used again, since importing the models' libraries takes seconds."""
+    try:
+        process = _idle.pop()
+    except IndexError:
+        process = _Process()
+    yield process
+    _idle.append(process)
+
+
+def _batches(jobs: Iterable[Job]) -> list[list[Job]]:
+    """Slow jobs come first and alone. The rest are grouped to share snapshots and the first stage."""
+    alone, shared = [], defaultdict(list)
+    for job in jobs:
+        if REGISTRIES[job.stage].entries[job.model].refit_every > _SHARED_WEEKS:
+            alone.append([job])
+        else:
+            period = (job.index_dates[0].toordinal() - 1) // 7 // _SHARED_WEEKS
+            shared[job.site, period].append(job)
+    return alone + list(shared.values())
