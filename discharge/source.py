@@ -21,16 +21,11 @@ def open_source(
 ) -> tuple[Extract, Settings]:
     """Read the source. The simulated hospital brings its own calendar and beds to the settings."""
     check_country(settings)
-    if source is not None:
-        return read_extract(source, settings, moves, booked), settings
-    made = simulate.simulate()
-    settings = settings.model_copy(
-        update={
-            "country": simulate.COUNTRY,
-            "subdivision": simulate.SUBDIVISION,
-            "beds": settings.beds or made.beds,
-            "columns": {},
-        }
-    )
-    extract = read_extract(made.stays, settings, made.moves, made.booked)
-    return replace(extract, simulated=True), settings
+    if source is None:
+        made = simulate.simulate()
+        own = {"country": simulate.COUNTRY, "subdivision": simulate.SUBDIVISION, "columns": {}}
+        settings = settings.model_copy(update=own | {"beds": settings.beds or made.beds})
+        source, moves, booked = made.stays, made.moves, made.booked
+    extract = read_extract(source, settings, moves, booked)
+    simulated = all(hospital.site.startswith(simulate.SITE) for hospital in extract.hospitals)
+    return replace(extract, simulated=simulated), settings

@@ -1,9 +1,16 @@
 """What reading an extract yields: checked tables for each site, and what was found on the way."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
+
+DATES_SHIFTED = (
+    "The dates are shifted for each patient, as in MIMIC, so no day's discharges can be counted or "
+    "forecast. Lengths of stay are intact: use `discharge los` or `discharge long-stays`."
+)
+_DAY = pd.Timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -21,15 +28,20 @@ class Finding:
 class Hospital:
     """One site's checked tables, future and all. Models see only a `Snapshot` of it.
 
-    stays   In order of admission, indexed 0 to n-1. Always: `row` (in the source), `admitted` and
-            `discharged` (hospital time without a zone; NaT while open), `ward` and `department`
-            (text, never blank). Then each optional column that the extract has, under our name,
-            and the settings' `features`. Several codes in one cell are joined by ";", the
-            principal one first. `admission_type` is lower case, and "elective" marks planned stays.
-    moves   `stay` (an index into `stays`), `ward`, `entered`; in order of stay, then time. A stay
-            with moves has one at its admission.
+    stays   In order of admission, indexed 0 to n-1. Always: `row` (in the source, with `file` if
+            there are several), `admitted` and `discharged` (hospital time without a zone; NaT while
+            open), `ward` and `department` (text, never blank). Then each optional column that the
+            extract has, under our name, and the settings' `features`, as floats or text. Several
+            codes in one cell are joined by ";", the principal one first. `admission_type` is lower
+            case, and "elective" marks planned stays.
+    moves   `stay` (an index into `stays`), `ward`, `entered`; in order of stay, then time. Every
+            stay has one at its admission.
     booked  `date`, `ward`, `count`, `booked_on`.
     end     The extract end: the last complete day.
+
+    latest_index_date   Later than the day after `end` where the days between may just have been quiet.
+    census_until        In a table of discharged patients only, the last date with a full census.
+    withheld            Columns of `stays` that are filled in at discharge. No snapshot has them.
     """
 
     site: str
@@ -37,10 +49,57 @@ class Hospital:
     end: pd.Timestamp
     moves: pd.DataFrame | None = None
     booked: pd.DataFrame | None = None
+    latest_index_date: pd.Timestamp | None = None
+    census_until: pd.Timestamp | None = None
+    withheld: tuple[str, ...] = ()
+    dates_shifted: bool = False
+
+    def can_forecast_from(self, day: pd.Timestamp) -> bool:
+        """Whether the extract is fresh enough for this index date."""
+        return bool(pd.Timestamp(day) <= (self.latest_index_date or self.end + _DAY))
+
+    def why_not_forecast_from(self, day: pd.Timestamp) -> str | None:
+        """The reason to refuse a live forecast from this index date, if there is one."""
+        if self.dates_shifted:
+            return DATES_SHIFTED
+        if not self.can_forecast_from(day):
+            return (
+                f"The extract ends on {self.end.date()}, too early for a forecast from {day.date()}. "
+                "Use a newer extract, or set `extracted_at` if the last days were quiet."
+            )
+        if self.census_until is not None and self.census_until < day <= self.end:
+            return (
+                f"The extract holds discharged patients only, so many who were in hospital on "
+                f"{day.date()} are not in it. Forecast from {(self.end + _DAY).date()} or from "
+                f"{self.census_until.date()} at the latest, or export the open stays too."
+            )
+        return None
+
+
+def no_rows() -> pd.DataFrame:
+    return pd.DataFrame({"file": [], "row": [], "reason": []}).astype(
+        {"file": "str", "row": "int64", "reason": "str"}
+    )
 
 
 @dataclass(frozen=True)
 class Extract:
+    """The sites, and an account of the reading.
+
+    set_aside   `file`, `row`, `reason` for each row that was left out or lost a value; no cell is in it.
+    columns     Ours: the source's header. `unused` are its other headers.
+    """
+
     hospitals: tuple[Hospital, ...]
     findings: tuple[Finding, ...] = ()
     simulated: bool = False
+    set_aside: pd.DataFrame = field(default_factory=no_rows)
+    kind: str = "table"
+    rows_read: int = 0
+    columns: Mapping[str, str] = field(default_factory=dict)
+    unused: tuple[str, ...] = ()
+    moves_in_rows: bool = False
+
+    @property
+    def dates_shifted(self) -> bool:
+        return any(hospital.dates_shifted for hospital in self.hospitals)

@@ -1,6 +1,7 @@
 """Counts too low to be chance at a site's own rate: missing days, late discharges, a draining census."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -141,6 +142,19 @@ def late_days(line: Timeline) -> int:
     return length if late else 0
 
 
+def probable_pause(line: Timeline, since: int) -> int:
+    """For how many days from `since`, after the last admission, the quiet can be put down to chance."""
+    first, lengths = since - line.start, []
+    for counts in (line.admissions, line.admissions + line.discharges):
+        usual = _usual_before(line, counts, first, np.zeros(len(counts), bool)) if first > 0 else None
+        if usual is None:
+            return 0
+        spans = (np.arange(first, stop) for stop in range(first + 1, len(counts)))
+        chances = (usual.chance(counts[days].sum(), usual.expected(line, days)) for days in spans)
+        lengths.append(sum(1 for _ in takewhile(lambda chance: chance >= _IMPROBABLE_END, chances)))
+    return min(lengths)
+
+
 def is_draining(line: Timeline) -> bool:
     """Whether the hospital is empty, as never before, by the time that its admissions stop."""
     admitting = np.flatnonzero(line.admissions)
@@ -150,7 +164,7 @@ def is_draining(line: Timeline) -> bool:
     # Where no stay ends on its first day, the last patients to be admitted leave a day later.
     left = line.census[min(last + 1, len(line.census) - 1)]
     earlier = line.census[: max(last - 6, 0)][-26 * 7 :]
-    if len(earlier) < 21 or left > 0.1 * np.median(earlier):
+    if len(earlier) < 21 or left > 0.35 * np.median(earlier):
         return False
     usual = Usual.of(earlier, np.arange(len(earlier)))
     if usual is None or (line.quiet[last] and left > 0):

@@ -17,8 +17,6 @@ Flags = NDArray[np.bool_]
 EPOCH = pd.Timestamp(0, unit="s").as_unit("us")
 # Stands for the blank discharge of an open stay in day numbers.
 NEVER = 10**7
-# Rows that come at less than this share of the table's usual rate are strays, not history.
-_TRICKLE = 0.2
 
 
 def day_numbers(times: pd.Series, start: pd.Timestamp = EPOCH) -> Integers:
@@ -35,16 +33,16 @@ def date_of(day: Any) -> pd.Timestamp:
     return pd.Timestamp(np.datetime64(int(day), "D")).as_unit("us")
 
 
-def onset(days: Integers) -> int:
-    """The first of these days, less any strays that come well before the steady flow."""
+def onset(days: Integers, trickle: float = 0.2) -> int:
+    """The first of these days, less any strays that lead up to it at under `trickle` of the usual rate."""
     first = int(days.min())
     counts = np.bincount(days - first)
     before = np.cumsum(counts) - counts
     low, high = np.searchsorted(before, [len(days) / 4, len(days) * 3 / 4])
     rate = len(days) / 2 / (high - low + 1)
-    shortfall = _TRICKLE * rate * np.arange(len(counts)) - before
+    shortfall = trickle * rate * np.arange(len(counts)) - before
     # A holiday weekend or a small site's slow month falls short too, but not by this much.
-    return first + int(shortfall.argmax()) if shortfall.max() > max(4, rate) else first
+    return first + int(shortfall.argmax()) if shortfall.max() > max(4, 5 * trickle * rate) else first
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +53,7 @@ class Timeline:
     discharged: Integers
     stop: int
     settings: Settings
+    dates_shifted: bool = False
 
     def before(self, stop: int) -> "Timeline":
         known = self.admitted < stop
@@ -70,6 +69,8 @@ class Timeline:
         """The first day from which both admissions and discharges are complete."""
         if not self.closed.any():
             return self.stop
+        if self.dates_shifted:
+            return int(self.admitted.min())
         first = onset(self.discharged[self.closed])
         early = (self.admitted < first + 70) & (self.discharged >= first)
         came, left = self.admitted[early], self.discharged[early]
@@ -112,6 +113,8 @@ class Timeline:
     @cached_property
     def quiet(self) -> Flags:
         """Holidays, bridge days and the turn of the year, when any count may be low."""
+        if self.days.empty:
+            return np.zeros(0, bool)
         known = calendar(self.days, self.settings)
         month_day = self.days.month * 100 + self.days.day
         off = sum(known[kind].to_numpy() for kind in ("holiday", "optional_holiday", "bridge"))

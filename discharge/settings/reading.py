@@ -1,10 +1,11 @@
 """Settings that say how to read a hospital's extract."""
 
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
-from typing import Self
+from typing import Any, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from discharge.settings.section import Names, Section
 
@@ -28,6 +29,7 @@ class Cohort(Section):
     admission_types: Names = ()
     exclude_services: Names = ()
     exclude_wards: Names = ()
+    through_ed: bool = False
 
     @property
     def active(self) -> bool:
@@ -35,14 +37,62 @@ class Cohort(Section):
 
 
 class ReadingSettings(Section):
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: Literal[".", ","] | None = None
     timezone: str | None = None
+    source_timezone: str | None = None
     extracted_at: date | None = None
+
+    query: str | None = None
     moves: Path | None = None
+    moves_query: str | None = None
     booked: Path | None = None
+    booked_query: str | None = None
+
     columns: dict[str, str] = {}  # noqa: RUF012
-    ward_names: dict[str, str] = {}  # noqa: RUF012
     features: Names = ()
     ignore: Names = ()
+    ward_names: dict[str, str] = {}  # noqa: RUF012
+    not_wards: Names = (
+        *("Emergency Department", "Emergency Department Observation", "Emergency Room", "ED", "ER"),
+        *("A&E", "Accident and Emergency", "Accident & Emergency"),
+        *("Discharge Lounge", "Departure Lounge", "Transit Lounge"),
+    )
+    elective_types: Names = ("planned", "scheduled", "booked", "waiting list")
+
+    max_bad_share: float = Field(default=0.02, ge=0, le=1)
+    longest_stay: PositiveInt = 1094  # nights: just under three years
     exclude: tuple[Period, ...] = ()
     cohort: Cohort = Cohort()
     split_by_sex: bool = False
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except LookupError:
+            raise ValueError('give a text encoding such as "cp1252" or "utf-16"') from None
+        return name
+
+    @field_validator("timezone", "source_timezone")
+    @classmethod
+    def _is_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError('give a time zone such as "Europe/Madrid" or "UTC"') from None
+
+    @field_validator("extracted_at", mode="before")
+    @classmethod
+    def _day_of(cls, moment: Any) -> Any:
+        moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+        return moment.date() if isinstance(moment, datetime) else moment
+
+    @model_validator(mode="after")
+    def _zones_pair_up(self) -> Self:
+        if self.source_timezone and not self.timezone:
+            raise ValueError("`source_timezone` needs `timezone`, the hospital's own")
+        return self

@@ -1,0 +1,216 @@
+"""Dates and times as people write them become the hospital's own clock time."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from discharge.errors import InputError
+from discharge.extract.notes import rows_of
+from discharge.extract.timeline import Flags
+from discharge.extract.values import per_value, tidy
+from discharge.settings import Settings
+
+_TIME = "datetime64[us]"
+_DAY_AND_CLOCK = (
+    r"^(?P<day>.*?)(?:[ T,:_]+(?P<clock>\d\d?[:h]\d\d(?:\D.*)?)| (?P<dotted>\d\d?\.\d\d(?:\.\d\d)?))?$"
+)
+_CLOCK = (
+    r"(?i)^(?P<hour>\d\d?)[:h.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d)(?:[.,]\d+)?)? ?"
+    r"(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<utc>Z|UTC|GMT)? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?$"
+)
+# How databases and spreadsheets write "no date".
+_ZERO = r"[0\W]+|9{8}|0?0\W0?1\W1900.*|0?1\W0?0\W1900.*"
+_WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+_PLAIN = ("%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%Y %b %d")
+_ORDERS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
+_SET_ORDER = 'Set date_order = "dmy", "mdy" or "ymd" in the settings.'
+
+
+def read_times(table: pd.DataFrame, name: str, settings: Settings) -> tuple[pd.Series, Flags]:
+    """A column's times to the second and without a zone, and which cells hold something unreadable."""
+    column = table[name]
+    if column.dtype.kind == "M":
+        clock = column.dt.tz_localize(None).astype(_TIME)
+        offset = None
+        if column.dt.tz is not None:
+            offset = clock - column.dt.tz_convert(None).astype(_TIME)
+        return _hospital_time(clock.dt.floor("s"), offset, name, settings), np.zeros(len(table), bool)
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    values = tidy(pd.Series(distinct))
+    values = values.mask(values.str.fullmatch(_ZERO))
+    try:
+        clock, offset = pa.array(values).cast(pa.timestamp("us")).to_pandas().dt.floor("s"), None
+    except pa.ArrowInvalid:  # not all in plain ISO form
+        clock, offset = _parse(values, _Evidence(table, name, codes, settings))
+    times = _hospital_time(clock, offset, name, settings)
+    unreadable = (times.isna() & values.notna()).to_numpy()
+    return times.take(codes).set_axis(table.index), unreadable[codes]
+
+
+class _Evidence:
+    """Settles the order of day and month for a whole column."""
+
+    def __init__(self, table: pd.DataFrame, name: str, codes: np.ndarray, settings: Settings) -> None:
+        self.table, self.name, self.codes, self.order = table, name, codes, settings.date_order
+
+    def settle(self, read: pd.DataFrame) -> pd.Series:
+        """`read` has a row for each distinct cell, and a column for each way of reading it."""
+        if self.order == "ymd":
+            return read.ymd
+        dmy, mdy = (read[order].where(is_real(read[order])) for order in ("dmy", "mdy"))
+        proof = {
+            "dmy": self._rows(dmy.notna() & mdy.isna()),
+            "mdy": self._rows(mdy.notna() & dmy.isna()),
+        }
+        fewer, more = sorted(proof, key=lambda order: proof[order].sum())
+        # One or two among thousands are slips of the hand, and are set aside as unreadable.
+        if proof[fewer].sum() > min(5, proof[more].sum() / 500):
+            raise self._mixed(
+                f"day first in {self._at(proof['dmy'])}, month first in {self._at(proof['mdy'])}"
+            )
+        either = dmy.notna() & mdy.notna() & (dmy != mdy)
+        self._refuse_if_half_converted(read.plain, either, proof[more])
+        if not self.order:
+            if _span(read.ymd) * 5 < _span(read[more]) and read.ymd.count() >= read[more].count():
+                raise InputError(
+                    f"The dates in `{self.name}` may start with a two-digit year. {_SET_ORDER}"
+                )
+            if either.any() and not proof[more].any():
+                raise InputError(
+                    f"The dates in `{self.name}` are ambiguous: they could be day first or month first, "
+                    f"as in {self._at(self._rows(either))}. {_SET_ORDER}"
+                )
+        order = self.order or more
+        other = read["mdy" if order == "dmy" else "dmy"]
+        return read[order].fillna(other.mask(is_real(other)))
+
+    def _refuse_if_half_converted(self, plain: pd.Series, either: pd.Series, proof: Flags) -> None:
+        """A spreadsheet set for the other order converts the dates that it can, and swaps them."""
+        converted = plain[is_real(plain)]
+        if (
+            proof.any()
+            and not either.any()
+            and converted.nunique() > 12
+            and converted.dt.day.max() <= 12
+        ):
+            raise self._mixed(
+                f"text in {self._at(proof)}, and dates that a spreadsheet converted, and may have "
+                f"swapped, in {self._at(self._rows(is_real(plain)))}"
+            )
+
+    def _rows(self, cells: pd.Series) -> Flags:
+        return cells.to_numpy()[self.codes]
+
+    def _at(self, rows: Flags) -> str:
+        return rows_of(self.table, rows)
+
+    def _mixed(self, how: str) -> InputError:
+        return InputError(
+            f"The dates in `{self.name}` have a mixed day and month order: {how}. No one order reads "
+            "them all rightly. Export them again as YYYY-MM-DD, or repair the column first."
+        )
+
+
+def is_real(times: pd.Series) -> pd.Series:
+    """Whether each could be a true time, and not a stand-in such as 1900-01-01 or 9999-12-31."""
+    return (times >= pd.Timestamp("1901-01-01")) & (times < pd.Timestamp("2250-01-01"))
+
+
+def _span(times: pd.Series) -> float:
+    low, high = times.quantile([0.1, 0.9])
+    return (high - low) / pd.Timedelta(days=1) if times.count() > 20 else np.nan
+
+
+def _groups(values: pd.Series, pattern: str) -> pd.DataFrame:
+    """Named groups, blank where they took no part. pandas' own `extract` is several times slower."""
+    found = pa.Table.from_struct_array(pc.extract_regex(pa.array(values), pattern)).to_pandas()
+    return found.mask(found == "")
+
+
+def _parse(values: pd.Series, evidence: _Evidence) -> tuple[pd.Series, pd.Series | None]:
+    values = values.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4", regex=True)
+    values = values.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)$", r"\1 \2:\3", regex=True)
+    parts = _groups(values, _DAY_AND_CLOCK)
+    read = per_value(parts.day, _days)
+    clock = per_value(parts.clock.fillna(parts.dotted), _clocks)
+    times = read.plain.fillna(evidence.settle(read)) + clock.time
+    return times.astype(_TIME), clock.offset if clock.offset.notna().any() else None
+
+
+def _days(values: pd.Series) -> pd.DataFrame:
+    words = values.where(values.str.contains(r"\d") & (values.str.len() < 40)).str.lower()
+    for pattern, replacement in (
+        (rf"{_WEEKDAY}|\bof\b|\bat$", ""),
+        (r"(\d)(st|nd|rd|th)\b", r"\1"),
+        (r"([a-z]{3})[a-z]*", r" \1 "),
+        (r"^(\d{4})(0[1-9]|1[0-2])(\d\d)(\.0)?$", r"\1 \2 \3"),
+        (r"^(\d\d?)(\d\d)((19|20)\d\d)$", r"\1 \2 \3"),
+        ("[ .,/'\u2010-\u2015年月日-]+", " "),
+    ):
+        words = words.str.replace(pattern, replacement, regex=True)
+    words = words.str.strip()
+    read = {
+        order: _first_fit(words, formats) for order, formats in {"plain": _PLAIN, **_ORDERS}.items()
+    }
+    serial = values.where(values.str.fullmatch(r"([2-7]\d{4}|2958465)([.,]\d+)?")).str.replace(",", ".")
+    if serial.count() > 1:  # one alone is more likely a total
+        seconds = (serial.astype(float) * 86_400).round().to_numpy().astype("timedelta64[s]")
+        read["plain"] = read["plain"].fillna(pd.Series(np.datetime64("1899-12-30", "us") + seconds))
+    return pd.DataFrame(read)
+
+
+def _first_fit(words: pd.Series, formats: tuple[str, ...]) -> pd.Series:
+    found = pd.Series(pd.NaT, index=words.index, dtype=_TIME)
+    for each in formats:
+        left = words[found.isna() & (words.str.count(" ") == 2)]
+        found = found.fillna(pd.to_datetime(left, format=each, errors="coerce").astype(_TIME))
+    return found
+
+
+def _clocks(values: pd.Series) -> pd.DataFrame:
+    parts = _groups(values, _CLOCK)
+    number = parts[["hour", "minute", "second", "hours", "minutes"]].astype(float)
+    hour = number.hour.where(parts.half.isna(), number.hour % 12 + 12 * (parts.half.str.lower() == "p"))
+    seconds = hour * 3600 + number.minute * 60 + number.second.fillna(0)
+    seconds = seconds.where(seconds <= 86_400).mask(values.isna(), 0)
+    offset = (number.hours * 3600 + number.minutes.fillna(0) * 60) * np.where(parts.sign == "-", -1, 1)
+    offset = offset.mask(offset.isna() & parts.utc.notna(), 0)
+    return pd.DataFrame({"time": seconds, "offset": offset}).apply(
+        lambda column: column.to_numpy().astype("timedelta64[s]")
+    )
+
+
+def _hospital_time(
+    clock: pd.Series, offset: pd.Series | None, name: str, settings: Settings
+) -> pd.Series:
+    """Times are as written where they have the hospital's own offset, or none."""
+    if offset is None and not settings.source_timezone:
+        return clock
+    real = clock.where(is_real(clock))
+    if (real.dropna() == real.dropna().dt.normalize()).all():  # plain dates, whatever zone they wear
+        return clock
+    if not settings.timezone:
+        if offset is not None and not (offset[real.notna()].dropna() != pd.Timedelta(0)).any():
+            raise InputError(
+                f"The times in `{name}` are in UTC, and the hospital's own midnight decides the day. "
+                'Set its time zone in the settings, such as timezone = "Europe/Madrid".'
+            )
+        return clock
+    instants = (real - (np.timedelta64("NaT", "s") if offset is None else offset)).dt.tz_localize("UTC")
+    if settings.source_timezone:
+        summer = np.ones(len(real), bool)
+        zoned = real.dt.tz_localize(
+            settings.source_timezone, ambiguous=summer, nonexistent="shift_forward"
+        )
+        instants = instants.fillna(zoned.dt.tz_convert("UTC"))
+    return instants.dt.tz_convert(settings.timezone).dt.tz_localize(None).fillna(clock).astype(_TIME)
+
+
+def stands_for_open(discharged: pd.Series, admitted: pd.Series) -> pd.Series:
+    """Stand-ins for "not yet": 1900-01-01, 9999-12-31, and any turn of a year that is a decade away."""
+    far = discharged[(discharged - admitted).abs() > pd.Timedelta(days=3650)]
+    new_year = (far.dt.month * 100 + far.dt.day).isin([1230, 1231, 101])
+    return new_year.reindex(discharged.index, fill_value=False) | discharged.notna() & ~is_real(
+        discharged
+    )

@@ -1,0 +1,118 @@
+"""CSV and TSV files, plain or gzipped."""
+
+import csv
+import io
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from discharge.errors import InputError
+from discharge.extract.columns import Layout
+from discharge.extract.limits import check_limit
+from discharge.extract.readers.raw import HEADER_ROWS, Raw
+
+_DELIMITERS = ",;\t|"
+_CHUNK = 2**20
+
+
+def read_delimited(path: Path, layout: Layout, encoding: str) -> Raw:
+    head = _scan(path, encoding)
+    delimiter, headers, header_row, lines = _find_header(head, layout, path.name)
+    found = layout.match(headers, path.name)
+    names = [str(at) for at in range(len(headers))]
+    used = [names[at] for at in dict.fromkeys(found.values())]
+    ragged: dict[int, str] = {}
+
+    def keep(row: arrow_csv.InvalidRow) -> str:
+        ragged[row.number - lines] = row.text
+        return "skip"
+
+    try:
+        table = arrow_csv.read_csv(
+            path,
+            # Rows are numbered only when one thread reads them.
+            arrow_csv.ReadOptions(
+                use_threads=False, skip_rows=lines, column_names=names, encoding=encoding
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=keep,
+            ),
+            arrow_csv.ConvertOptions(
+                include_columns=used, column_types=dict.fromkeys(used, pa.large_string())
+            ),
+        ).to_pandas()
+    except pa.ArrowInvalid:
+        raise InputError(
+            f"{path.name} has no rows that can be read. Look for a quote left open."
+        ) from None
+    table.index = np.setdiff1d(
+        np.arange(1, len(table) + len(ragged) + 1), list(ragged), assume_unique=True
+    )
+    overlong = []
+    if ragged:
+        mended, overlong = _mend(ragged, delimiter, names, path.name, header_row)
+        table = pd.concat([table, mended[used]]).sort_index()
+    cells = {ours: table[names[at]].array for ours, at in found.items()}
+    raw = Raw.of(cells, table.index + header_row, headers, found)
+    if overlong:
+        raw.table["ragged"] = np.where(table.index.isin(overlong), 1.0, np.nan)
+    return raw
+
+
+def _scan(path: Path, encoding: str) -> str:
+    """Check the size and the encoding a chunk at a time, and return the start of the text."""
+    check_limit("bytes when unpacked", path.stat().st_size, path.name)
+    head, size, lines = "", 0, 0
+    try:
+        with io.TextIOWrapper(pa.input_stream(path, buffer_size=_CHUNK), encoding) as stream:
+            while chunk := stream.read(_CHUNK):
+                head, size, lines = head or chunk, size + len(chunk), lines + chunk.count("\n")
+                check_limit("bytes when unpacked", size, path.name)
+                check_limit("rows", lines - 1, path.name)
+    except UnicodeError:
+        raise InputError(
+            f"{path.name} is not {encoding} text. Set `encoding` in the settings: Windows programs "
+            'often write encoding = "cp1252", and Excel\'s Unicode text is "utf-16".'
+        ) from None
+    return head.removeprefix("\ufeff")
+
+
+def _find_header(head: str, layout: Layout, name: str) -> tuple[str, list[str], int, int]:
+    """The delimiter, the headers, their row number, and the number of lines up to their end."""
+    seen: list[list[str]] = []
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(io.StringIO(head), delimiter=delimiter)
+        try:
+            for number, row in enumerate(islice(reader, HEADER_ROWS), start=1):
+                check_limit("columns", len(row), name)
+                if layout.find_header([row]) is not None:
+                    return delimiter, row, number, reader.line_num
+                seen.append(row)
+        except csv.Error:  # one endless field: this is not the delimiter
+            continue
+    raise layout.no_header(seen, name)
+
+
+def _mend(
+    ragged: dict[int, str], delimiter: str, names: list[str], name: str, header_row: int
+) -> tuple[pd.DataFrame, list[int]]:
+    """Rows whose trailing blanks were trimmed or padded, and the numbers of those with cells to spare."""
+    rows, overlong = [], []
+    for number, line in ragged.items():
+        if line.count('"') % 2 and "\n" in line.strip():
+            raise InputError(
+                f"A quote that opens in row {number + header_row} of {name} is never closed. "
+                "Remove it, or export again with quoting on."
+            )
+        cells = next(csv.reader([line], delimiter=delimiter), [])
+        if any(cell.strip() for cell in cells[len(names) :]):
+            overlong.append(number)
+        rows.append((cells + [""] * len(names))[: len(names)])
+    return pd.DataFrame(rows, index=list(ragged), columns=names, dtype="str"), overlong
