@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.servers import postgres, postgres_url  # noqa: F401
+
 # Set before NumPy loads: competing thread pools make the tests many times slower.
 for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(pool, "1")

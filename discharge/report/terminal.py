@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
@@ -26,18 +27,14 @@ def say(text: str = "", style: str = "") -> None:
 
 
 def print_table(table: Table) -> None:
-    console = Console()
-    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
-    for at, column in enumerate(table.columns):
-        numeric = column.format is not None
-        grid.add_column(
-            _text(column.title, console),
-            justify="right" if numeric else "left",
-            overflow="fold",
-            # On a narrow terminal, names wrap and numbers stay whole.
-            no_wrap=numeric,
-            width=_narrowest(table, at) if numeric else None,
-        )
+    """A table wider than the terminal runs over, since cutting it could cut a number."""
+    by_column = zip([column.title for column in table.columns], *table.rows, strict=True)
+    tight = sum(1 + max(cell_len(printable(cell)) for cell in cells) for cells in by_column)
+    console = Console(width=max(Console().width, tight))
+    gap = int(tight + len(table.columns) <= console.width)
+    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, gap), pad_edge=False)
+    for column in table.columns:
+        grid.add_column(_text(column.title, console), justify="right" if column.format else "left")
     for down, row in enumerate(table.rows):
         styles = ("bold" if (down, across) in table.strong else "" for across in range(len(row)))
         grid.add_row(*(_text(cell, console, style) for cell, style in zip(row, styles, strict=True)))
@@ -57,10 +54,6 @@ def print_files(written: list[Path]) -> None:
         say(f"Open {written[0]}", "bold")
     if others := [path.name for path in written[1:]]:
         say(f"Beside it: {', '.join(others)}")
-
-
-def _narrowest(table: Table, at: int) -> int:
-    return max(map(len, [table.columns[at].title, *(row[at] for row in table.rows)]))
 
 
 def _text(text: str, console: Console, style: str = "") -> Text:

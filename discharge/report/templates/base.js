@@ -41,6 +41,27 @@ async function plot(element, figure) {
     svg.setAttribute("viewBox", `0 0 ${sized.width} ${sized.height}`);
 }
 
+// A shaded range. Each unbroken run of days is its own outline, so that gaps stay empty.
+function band(days, low, high, name, shade) {
+  const runs = [[]];
+  days.forEach((_, day) => (low[day] === null ? runs.push([]) : runs.at(-1).push(day)));
+  const outline = (there, back) =>
+    runs.filter((run) => run.length).flatMap((run) => [...run.map(there), ...run.map(back).reverse(), null]);
+  const [x, y] = [outline((d) => days[d], (d) => days[d]), outline((d) => low[d], (d) => high[d])];
+  const unseen = { mode: "lines", line: { width: 0 } };
+  const text = low.map((count, day) => `${name}: ${count} to ${high[day]}`);
+  return [
+    { ...unseen, name, x, y, fill: "toself", fillcolor: `rgba(11,98,164,${shade})`, hoverinfo: "skip" },
+    { ...unseen, x: days, y: high, text, showlegend: false, hovertemplate: "%{text}<extra></extra>" },
+  ];
+}
+
+const countAxis = (measure) =>
+  measure === "occupancy"
+    ? { title: { text: "Patients at midnight" }, rangemode: "nonnegative" }
+    : { title: { text: `${measure[0].toUpperCase()}${measure.slice(1)} a day` }, rangemode: "tozero" };
+
+const dataOf = (page) => (page.data ??= JSON.parse(page.querySelector("script.data")?.text ?? "null"));
 const isShown = (element) => element.checkVisibility?.() ?? element.offsetParent !== null;
 const pageOf = (element) => element.closest(".page") ?? document.body;
 // Functions that draw a page's own charts from its `chosen` controls.

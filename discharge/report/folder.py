@@ -1,0 +1,49 @@
+"""Keep an output folder true to its latest run, without losing anyone's work."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from pathlib import Path
+
+from discharge.files import whole_file
+
+_RECORD = ".written.json"
+
+
+def make_way(out: Path, coming: Collection[str]) -> None:
+    """Move to `earlier/` what the CSV files named `coming` would leave stale or would destroy.
+
+    Stale files are those of the last run that this one does not write. Its list of patients, if
+    unchanged, is deleted instead. Files that no run wrote stay, unless their name is needed.
+    """
+    written = _recorded(out)
+    aside = out / "earlier" / f"{datetime.now():%Y-%m-%d_%H-%M-%S.%f}"
+    for path in list(out.glob("*.csv")):
+        if path.name not in written and path.name not in coming:
+            continue
+        unchanged = written.get(path.name) == _digest(path)
+        if unchanged and path.name in coming:
+            continue
+        if unchanged and path.name == "patients.csv":
+            path.unlink()
+        else:
+            aside.mkdir(parents=True, exist_ok=True)
+            path.rename(aside / path.name)
+
+
+def record(out: Path, paths: Iterable[Path]) -> None:
+    with whole_file(out / _RECORD) as scratch:
+        scratch.write_text(json.dumps({path.name: _digest(path) for path in paths}), encoding="utf-8")
+
+
+def _recorded(out: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((out / _RECORD).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,124 @@
+"""What the forecast's page shows."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from discharge.metrics import round_half_up
+from discharge.report import charts, formats
+from discharge.report.outlook import Outlook
+from discharge.report.sheet import Week
+from discharge.report.sites import Site, grid
+from discharge.report.tables import Column, Table, table_of
+from discharge.snapshot import DAY, WEEK
+
+_WEEKS_CHARTED = 5
+_TRACK_CHARTED = 12 * WEEK
+
+
+def site_page(weeks: Sequence[Week], today: date | None) -> dict[str, Any]:
+    first = Outlook(weeks[0])
+    return {
+        "site": weeks[0].site,
+        "outlooks": [first, *map(Outlook, weeks[1:])],
+        "freshness": first.freshness(today),
+        "alerts": first.alerts(today),
+        "fan": _fan(weeks),
+        "track": _track_record(weeks[0].site),
+    }
+
+
+def overview(outlooks: Sequence[Outlook]) -> Table:
+    rows = [
+        {
+            "site": outlook.week.site.name,
+            "start": outlook.week.start,
+            "expected": outlook.expected,
+            "usual": outlook.usual,
+            "gap": None if outlook.usual is None else outlook.expected - outlook.usual,
+            "at_risk": len(outlook.at_risk) if outlook.risks else None,
+            "warnings": sum(
+                f.severity == "warning" and bool(f.site) for f in outlook.week.site.findings
+            )
+            or None,
+        }
+        for outlook in outlooks
+    ]
+    columns = [
+        Column("site", "Site"),
+        Column("start", "Week from", formats.short_day),
+        Column("expected", "Expected", formats.whole, "discharges"),
+        Column("usual", "Usual", formats.whole, "discharges"),
+        Column("gap", "Difference", lambda gap: formats.number(gap, 0, "+")),
+        Column("at_risk", "Wards at risk", formats.whole, "of running out of beds"),
+        Column("warnings", "Warnings", formats.whole),
+    ]
+    return table_of(pd.DataFrame(rows), columns)
+
+
+def _fan(weeks: Sequence[Week]) -> dict[str, Any]:
+    """Arrays of measures by units by days, for the chart of any unit."""
+    week, site = weeks[0], weeks[0].site
+    days = pd.date_range(week.start - _WEEKS_CHARTED * WEEK, week.dates[-1])
+    history = grid(site.history, ["observed"], measure=site.measures, key=week.units.index, date=days)
+    drawn = [name for name in week.values if name != "over_beds"]
+    return {
+        "days": days,
+        "measures": site.measures,
+        "observed": history["observed"],
+        "models": [{name: each.values[name].round(2) for name in drawn} for each in weeks],
+    }
+
+
+def _track_record(site: Site) -> dict[str, Any] | None:
+    if "track_record" not in site.tables:
+        return None
+    rows = site.tables["track_record"].dropna(subset=["observed", "weekday_mean"])
+    if rows.empty:
+        return None
+    observed = rows.observed.astype(float)
+    scores = (
+        rows.assign(
+            miss=(rows.point - observed).abs(),
+            usual_miss=(round_half_up(rows.weekday_mean) - observed).abs(),
+            in_range=observed.between(rows.q10, rows.q90),
+        )
+        .groupby("model")
+        .agg(
+            forecasts=("index_date", "nunique"),
+            days=("miss", "size"),
+            miss=("miss", "mean"),
+            usual_miss=("usual_miss", "mean"),
+            in_range=("in_range", "mean"),
+        )
+        .reset_index()
+        .sort_values(["days", "miss"], ascending=[False, True])
+    )
+    shown = next((model for model in site.models if model in set(scores.model)), scores.model.iloc[0])
+    latest = rows[rows.model == shown].sort_values("index_date").groupby("date").last()
+    latest = latest[latest.index.max() - _TRACK_CHARTED + DAY :].asfreq("D")
+    series = {
+        "Forecast": latest.point,
+        "Weekday average": latest.weekday_mean,
+        "Actual": latest.observed,
+    }
+    chart = charts.lines(series, "", "Discharges a day", height=260, xaxis={"tickformat": "%-d %b"})
+    chart["data"][-1] |= {"mode": "markers", "marker": {"color": charts.INK, "symbol": "circle"}}
+    for trace in chart["data"][:-1]:
+        trace["mode"] = "lines"
+    columns = [
+        Column("model", "Model"),
+        Column("forecasts", "Forecasts", formats.whole),
+        Column("days", "Days checked", formats.whole),
+        Column("miss", "Average miss", _tenths, "patients a day"),
+        Column("usual_miss", "Weekday average's miss", _tenths, "patients a day"),
+        Column("in_range", "Within the range", formats.percent, "aim: 80%"),
+    ]
+    score = scores[scores.model == shown].iloc[0]
+    return {"score": score, "table": table_of(scores, columns), "chart": chart}
+
+
+def _tenths(value: float) -> str:
+    return formats.number(value, 1)

@@ -1,0 +1,124 @@
+"""What a week's forecast comes to, in plain words."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import NamedTuple
+
+import pandas as pd
+
+from discharge.extract import Finding
+from discharge.report import formats
+from discharge.report.sheet import Cell, Line, Week
+from discharge.snapshot import DAY, HORIZON, WEEK
+
+USUAL_WEEKS = 8
+_ABOUT_THE_SAME = 0.03
+# Findings that change how this week's numbers should be read, whatever their severity.
+_BEARING_ON_WEEK = ("discharged-only", "late-discharges", "partial-day", "missing-days")
+
+
+class Risk(NamedTuple):
+    """A unit's worst night, and all its nights at risk."""
+
+    name: str
+    night: pd.Timestamp
+    cell: Cell
+    nights: list[pd.Timestamp]
+
+
+@dataclass(frozen=True)
+class Outlook:
+    week: Week
+
+    @property
+    def hospital(self) -> Line:
+        return self.week.sheets["discharges"].lines[0]
+
+    @property
+    def expected(self) -> int:
+        return int(self.hospital.last)
+
+    @cached_property
+    def usual(self) -> int | None:
+        """The sum of each weekday's mean discharges over the weeks before."""
+        history, start = self.week.site.history, self.week.start
+        recent = history[
+            (history.level == "hospital")
+            & (history.measure == "discharges")
+            & history.date.between(start - USUAL_WEEKS * WEEK, start - DAY)
+        ]
+        means = recent.observed.groupby(recent.date.dt.weekday).mean()
+        return round(means.sum()) if len(means) == HORIZON else None
+
+    @property
+    def against_usual(self) -> str:
+        if self.usual is None:
+            return "too few recent days are known to say what is usual"
+        gap = self.expected - self.usual
+        if abs(gap) <= _ABOUT_THE_SAME * self.usual:
+            return f"about the same as a usual week ({self.usual:,})"
+        return f"{abs(gap):,} {'more' if gap > 0 else 'fewer'} than in a usual week ({self.usual:,})"
+
+    @cached_property
+    def risks(self) -> list[Risk]:
+        """Each ward whose beds are known, worst first; failing any, departments and the hospital."""
+        sheet = self.week.sheets.get("occupancy")
+        lines = [line for line in sheet.lines if line.last] if sheet else []
+        risks = []
+        for line in [line for line in lines if line.level == "ward"] or lines:
+            nights = [n for n in zip(self.week.dates, line.cells, strict=True) if n[1].over_beds >= 0]
+            if nights:
+                worst = max(nights, key=lambda night: night[1].over_beds)
+                risks.append(Risk(line.name, *worst, [day for day, cell in nights if cell.risk]))
+        return sorted(risks, key=lambda risk: -risk.cell.over_beds)
+
+    @property
+    def at_risk(self) -> list[Risk]:
+        return [risk for risk in self.risks if risk.nights]
+
+    @property
+    def beds(self) -> str:
+        """One sentence on the beds."""
+        if self.risks:
+            name, night, cell, _ = self.risks[0]
+            worst = f"{name} on {night:%A} night ({formats.chance(cell.over_beds)})"
+            if count := len(self.at_risk):
+                return f"{formats.counted(count, 'ward')} may run out of beds, most likely {worst}."
+            return f"No ward is likely to run out of beds. The highest risk is {worst}."
+        if self.week.site.settings.cohort.active:
+            return "Bed risk is off, because the cohort filter leaves some patients out of the count."
+        if "occupancy" not in self.week.sheets:
+            return f"Bed risk needs the `census` model: `{self.week.model}` forecasts only discharges."
+        if any(line.fallback for line in self.week.sheets["occupancy"].lines):
+            return "Bed risk is not known, because a simpler model stood in for `census`."
+        return "To see which wards may run out of beds, list their beds under `[beds]` in the settings."
+
+    @property
+    def fullest(self) -> tuple[pd.Timestamp, Cell] | None:
+        if sheet := self.week.sheets.get("occupancy"):
+            nights = zip(self.week.dates, sheet.lines[0].cells, strict=True)
+            return max(nights, key=lambda night: night[1].expected)
+        return None
+
+    def freshness(self, today: date | None) -> str:
+        """How old the data are. Simulated data have no `today`."""
+        last = self.week.start - DAY
+        text = f"Data up to the end of {formats.long_day(last)}"
+        if self.week.site.end > last:
+            return f"{text}; later days in the extract were not used."
+        if today is None or today <= last.date():
+            return f"{text}."
+        return f"{text}, {formats.counted((today - last.date()).days, 'day')} before this was made."
+
+    def alerts(self, today: date | None) -> list[Finding]:
+        """What the reader must know before using the numbers, the most pressing first."""
+        found = self.week.site.findings
+        alerts = [finding for finding in found if finding.code in _BEARING_ON_WEEK]
+        alerts += [f for f in found if f.severity == "warning" and f.code not in _BEARING_ON_WEEK]
+        passed = (today - self.week.start.date()).days if today else 0
+        if passed > 0 and self.week.site.end < self.week.start:
+            days = "All seven days" if passed >= HORIZON else f"{passed} of the seven days"
+            message = f"{days} had passed when this was made. For the week ahead, use a newer extract."
+            alerts.insert(0, Finding("old-data", message))
+        return alerts

@@ -1,0 +1,108 @@
+"""A run's results, one site at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from discharge.extract import Finding
+from discharge.metrics import Floats
+from discharge.results import Results
+from discharge.series import MEASURES
+from discharge.settings import Settings
+
+
+@dataclass(frozen=True)
+class Site:
+    """One site's rows. Tables with `level` and `unit` also have `key`, which joins the two."""
+
+    name: str
+    settings: Settings
+    end: pd.Timestamp
+    findings: list[Finding]
+    forecasts: pd.DataFrame
+    history: pd.DataFrame
+    tables: dict[str, pd.DataFrame]  # only those with rows; `scores` is among them
+
+    @cached_property
+    def models(self) -> list[str]:
+        """The model to show first comes first: a backtest's best, or else `census`."""
+        if "leaderboard" in self.tables:
+            return list(self.tables["leaderboard"].model)
+        return sorted(self.forecasts.model.unique(), key=lambda model: model != "census")
+
+    @cached_property
+    def measures(self) -> list[str]:
+        present = set(self.forecasts.measure.unique())
+        return [measure for measure in MEASURES if measure in present]
+
+
+def by_site(results: Results) -> list[Site]:
+    whole = {**results.tables, "scores": results.scores}
+    tables = {name: _split(table) for name, table in whole.items() if table is not None}
+    history, findings = _split(results.history), all_findings(results)
+    return [
+        Site(
+            site,
+            results.settings,
+            results.extract_ends[site],
+            [finding for finding in findings if finding.site in (None, site)],
+            forecasts,
+            history[site],
+            {name: parts[site] for name, parts in tables.items() if site in parts},
+        )
+        for site, forecasts in _split(results.forecasts).items()
+    ]
+
+
+def all_findings(results: Results) -> list[Finding]:
+    """Failures and findings, warnings first."""
+    failed = [
+        Finding("model-failed", f"`{each.model}` failed and is left out: {each.reason}", site=each.site)
+        for each in results.failures
+    ]
+    return sorted([*failed, *results.findings], key=lambda finding: finding.severity != "warning")
+
+
+def beyond_sites(results: Results, sites: Sequence[Site]) -> list[Finding]:
+    """Findings about the whole extract, or about a site that has no page."""
+    shown = {site.name for site in sites}
+    return [finding for finding in all_findings(results) if finding.site not in shown]
+
+
+def units_of(rows: pd.DataFrame) -> pd.DataFrame:
+    """`level`, `unit` and `department` by key: the hospital, then each department and its wards.
+
+    A sole department, which only repeats the hospital, is left out.
+    """
+    latest = rows.drop_duplicates("key", keep="last")
+    units = list(zip(latest.key, latest.level, latest.unit, latest.department, strict=True))
+    if sum(level == "department" for _, level, *_ in units) == 1:
+        units = [unit for unit in units if unit[1] != "department"]
+
+    def position(unit: tuple[str, str, str, str]) -> tuple:
+        _, level, name, department = unit
+        return level != "hospital", department.casefold(), department, level == "ward", name.casefold()
+
+    columns = ["key", "level", "unit", "department"]
+    return pd.DataFrame(sorted(units, key=position), columns=columns).set_index("key")
+
+
+def grid(rows: pd.DataFrame, values: Sequence[str], **axes: Sequence | pd.Index) -> dict[str, Floats]:
+    """Each of the columns `values` as an array over `axes`, which name other columns. Gaps are NaN."""
+    places = np.array([pd.Index(labels).get_indexer(rows[name]) for name, labels in axes.items()])
+    inside = (places >= 0).all(axis=0)
+    arrays = {name: np.full([len(labels) for labels in axes.values()], np.nan) for name in values}
+    for name in filter(rows.__contains__, values):
+        arrays[name][tuple(places[:, inside])] = rows[name].to_numpy(float, na_value=np.nan)[inside]
+    return arrays
+
+
+def _split(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    if "site" not in table or table.empty:
+        return {}
+    if "level" in table and "unit" in table:
+        table = table.assign(key=table.level.astype("str") + "/" + table.unit.astype("str"))
+    return dict(iter(table.groupby("site", sort=False)))

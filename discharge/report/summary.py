@@ -1,0 +1,76 @@
+"""A run in a few lines for the terminal."""
+
+from datetime import date
+from pathlib import Path
+
+from discharge.report import backtest_page, forecast_page, formats
+from discharge.report.outlook import Outlook
+from discharge.report.page import SIMULATED
+from discharge.report.sheet import Week
+from discharge.report.sites import Site, all_findings, beyond_sites, by_site
+from discharge.report.tables import Table
+from discharge.report.terminal import print_files, print_findings, print_table, say
+from discharge.results import Results
+
+_MOST_SITES = 12
+
+
+def show(results: Results, written: list[Path]) -> None:
+    """Print the compact table, findings, failures and where the files are."""
+    sites = by_site(results)
+    if results.simulated:
+        say(SIMULATED, "yellow")
+    if results.kind == "backtest":
+        _backtest(sites)
+    elif len(sites) == 1:
+        _week(Outlook(Week(sites[0], sites[0].models[0])), None if results.simulated else date.today())
+    else:
+        _sites(sites)
+    say()
+    findings = all_findings(results)
+    if len(sites) > _MOST_SITES:
+        general = beyond_sites(results, sites)
+        shown = [f for f in findings if f in general or f.code == "model-failed"]
+        if more := len(findings) - len(shown):
+            say(f"The sites' own pages in the report have {formats.counted(more, 'finding')}.")
+        findings = shown
+    print_findings(
+        findings,
+        name_sites=len({site.name for site in sites} | {f.site for f in findings} - {None}) > 1,
+    )
+    print_files(written)
+
+
+def _week(outlook: Outlook, today: date | None) -> None:
+    week = outlook.week
+    say(f"{week.site.name}: {week.span}", "bold")
+    say(outlook.freshness(today))
+    say(f"{week.model} expects {outlook.expected:,} discharges, {outlook.against_usual}.")
+    say(outlook.beds)
+    say()
+    print_table(week.compact())
+    for note in week.compact_notes():
+        say(note)
+    if others := week.site.models[1:]:
+        say(f"The report also has {', '.join(others)}.")
+
+
+def _sites(sites: list[Site]) -> None:
+    say(f"Expected discharges over the week at {len(sites)} sites", "bold")
+    outlooks = [Outlook(Week(site, site.models[0])) for site in sites[:_MOST_SITES]]
+    print_table(forecast_page.overview(outlooks))
+    if len(sites) > _MOST_SITES:
+        say(f"The report has the other {len(sites) - _MOST_SITES}.")
+
+
+def _backtest(sites: list[Site]) -> None:
+    table: Table
+    if len(sites) == 1:
+        title = f"{sites[0].name}: {backtest_page.span(sites[0])}"
+        table = backtest_page.leaderboard(sites[0], compact=True)
+    else:
+        title, table = f"Means over {len(sites)} sites", backtest_page.overview(sites)[0]
+    say(title, "bold")
+    say()
+    print_table(table)
+    say("MAE is the average miss in the hospital's daily discharges; ± gives a 95% interval.")
