@@ -78,7 +78,8 @@ def regress(sums: pd.DataFrame) -> pd.DataFrame:
     """Days of absolute error for each unit of a factor, or against a group's commonest value."""
     products = sums.pivot_table("total", "first", "second", aggfunc="sum", fill_value=0.0)
     stays = products[_ONE].drop([_ONE, _ERROR])
-    terms, against = [], {}
+    terms = []
+    against: dict[str, str] = {}
     for _, levels in stays.groupby(lambda name: name.partition(_LEVEL)[0]):
         names = list(levels.index)
         if _LEVEL in names[0]:

@@ -10,11 +10,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from discharge.forecasters.panel import Panel
-from discharge.forecasters.series_model import SeriesForecast, from_fitted_values
+from discharge.forecasters.series_model import SeriesForecast, from_fitted_values, level_shift
 from discharge.metrics import Floats
 from discharge.snapshot import HORIZON
 
@@ -26,6 +27,11 @@ _UNINFORMED = 1e3
 class Orders:
     order: tuple[int, int, int | tuple[int, ...]]
     seasonal_order: tuple[int, int, int, int]
+
+    @property
+    def stationary(self) -> bool:
+        """Without differencing, forecasts return to the level that the fit saw."""
+        return self.order[1] == self.seasonal_order[1] == 0
 
     def model(self, errors: Floats, differenced: bool = True) -> SARIMAX:
         """Differencing first halves the state, but only the whole model keeps its level over a gap."""
@@ -59,13 +65,18 @@ class Regression:
 class Regressions:
     each: Sequence[Regression]
     design: Callable[[Panel, int], Floats]
+    refit_date: pd.Timestamp
 
     def forecast(self, panel: Panel) -> SeriesForecast:
-        fitted = [
-            regression.fitted(panel.discharges[:, column], self.design(panel, column))
-            for column, regression in enumerate(self.each)
-        ]
-        return from_fitted_values(panel, np.column_stack(fitted), [r.parameters for r in self.each])
+        fitted = np.column_stack(
+            [
+                regression.fitted(panel.discharges[:, column], self.design(panel, column))
+                for column, regression in enumerate(self.each)
+            ]
+        )
+        stationary = [regression.orders.stationary for regression in self.each]
+        fitted[-HORIZON:] += level_shift(panel, fitted, self.refit_date) * stationary
+        return from_fitted_values(panel, fitted, [r.parameters for r in self.each])
 
 
 def fit_regression(discharges: Floats, design: Floats, orders: Orders, start: Floats) -> Regression:

@@ -23,13 +23,16 @@ def fit(snapshot: Snapshot) -> FittedSeries:
 
 def train(panel: Panel) -> Regressions:
     each = [_fit_one(counts, _design(panel, at)) for at, counts in enumerate(panel.discharges.T)]
-    return Regressions(each, _design)
+    return Regressions(each, _design, panel.index_date)
 
 
 def _design(panel: Panel, column: int) -> Floats:
     """Weekday terms stand in for seasonal differencing, whose near-unit root pmdarima would refuse."""
     weekdays = np.eye(7)[panel.calendar.weekday.to_numpy()]
-    return np.column_stack([weekdays, *panel.covariates(column).values()])
+    covariates = panel.covariates(column)
+    # The weekday terms hold the weekends. Shared, their level would leak into a first holiday.
+    midweek = {"non_working": covariates["non_working"] - panel.calendar.weekend.to_numpy()}
+    return np.column_stack([weekdays, *(covariates | midweek).values()])
 
 
 def _fit_one(discharges: Floats, design: Floats) -> Regression:

@@ -15,6 +15,7 @@ from discharge.forecasters.panel import Panel
 from discharge.forecasters.quantiles import dispersion, quantiles_around
 from discharge.forecasters.series_model import FittedSeries, SeriesForecast, fit_series
 from discharge.metrics import Floats
+from discharge.series import Integers
 from discharge.snapshot import HORIZON, Snapshot
 
 VALIDATION_DAYS = 120
@@ -78,7 +79,7 @@ class Features:
         }
         self.names = [*self._known_ahead, *self._lagged]
 
-    def at(self, horizon: int, days: Floats | slice) -> Floats:
+    def at(self, horizon: int, days: Integers) -> Floats:
         """A row for each series on each of `days`, with what is known `horizon` days ahead."""
         columns = [*self._known_ahead.values(), *(_later(v, horizon) for v in self._lagged.values())]
         chosen = np.broadcast_arrays(*(column[days] for column in columns))
@@ -124,7 +125,7 @@ def fit(snapshot: Snapshot) -> FittedSeries:
 def train(panel: Panel) -> DayAheadModels:
     """Each model learns from every day, since its own weekday alone would show it too few holidays."""
     features, series = Features(panel), len(panel.units)
-    days = np.flatnonzero(np.isfinite(features.surprise).all(axis=1))
+    days = np.flatnonzero(np.isfinite(features.surprise).all(axis=1)).astype(np.int64)
     split = len(days) - min(VALIDATION_DAYS, len(days) // 3)
     target, scale = features.surprise[days], features.scale[days]
     ahead = (days - len(panel.discharges)) % 7 + 1

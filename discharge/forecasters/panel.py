@@ -34,6 +34,10 @@ class Panel:
     calendar: pd.DataFrame
     settings: Settings
 
+    @property
+    def index_date(self) -> pd.Timestamp:
+        return self.calendar.index[-HORIZON]
+
     def columns(self, chosen: Sequence[int]) -> "Panel":
         return self._cut(0, list(chosen))
 

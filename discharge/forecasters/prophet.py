@@ -1,11 +1,11 @@
 """`prophet`: a piecewise linear trend, seasonal terms and the paper's covariates, for each series."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from cmdstanpy import disable_logging
 from prophet import Prophet
 
 from discharge.forecasters.panel import Panel
@@ -14,28 +14,27 @@ from discharge.forecasters.series_model import (
     SeriesForecast,
     fit_series,
     from_fitted_values,
+    level_shift,
 )
 from discharge.metrics import Floats
 from discharge.snapshot import HORIZON, Snapshot
 
-# Between refits, errors since the fit move the level, against this many days' faith in the trend.
-_DAYS_OF_FAITH = 28
+# Both narrate every fit. A fit that fails raises, and is reported from there.
+logging.getLogger("prophet").setLevel(logging.ERROR)
+logging.getLogger("cmdstanpy").disabled = True
 
 
 @dataclass(frozen=True)
 class Prophets:
     each: Sequence[Prophet]
-    fitted_until: pd.Timestamp
+    refit_date: pd.Timestamp
 
     def forecast(self, panel: Panel) -> SeriesForecast:
         days = panel.calendar.index.to_series()
         fitted = np.column_stack(
             [expected(model, days, panel.covariates(at)) for at, model in enumerate(self.each)]
         )
-        since = (panel.discharges - fitted[:-HORIZON])[days[:-HORIZON] > self.fitted_until]
-        fitted[-HORIZON:] += np.nansum(since, axis=0) / (
-            np.isfinite(since).sum(axis=0) + _DAYS_OF_FAITH
-        )
+        fitted[-HORIZON:] += level_shift(panel, fitted, self.refit_date)
         # Beside the coefficients and changepoints stand the slope, the offset and the noise.
         parameters = [model.params["beta"].size + model.params["delta"].size + 3 for model in self.each]
         return from_fitted_values(panel, fitted, parameters)
@@ -47,18 +46,17 @@ def fit(snapshot: Snapshot) -> FittedSeries:
 
 def train(panel: Panel) -> Prophets:
     each = [_fit_one(panel, column) for column in range(len(panel.units))]
-    return Prophets(each, panel.calendar.index[-HORIZON - 1])
+    return Prophets(each, panel.index_date)
 
 
 def _fit_one(panel: Panel, column: int) -> Prophet:
     covariates = {name: values[:-HORIZON] for name, values in panel.covariates(column).items()}
     history = {"ds": panel.calendar.index[:-HORIZON], "y": panel.discharges[:, column]}
-    with disable_logging():
-        model = Prophet(uncertainty_samples=0)
-        for name in covariates:
-            model.add_regressor(name)
-        # On under 100 days Prophet would choose Newton's method, which takes many times as long.
-        model.fit(pd.DataFrame(history | covariates), algorithm="LBFGS", seed=panel.settings.seed)
+    model = Prophet(uncertainty_samples=0)
+    for name in covariates:
+        model.add_regressor(name)
+    # On under 100 days Prophet would choose Newton's method, which takes many times as long.
+    model.fit(pd.DataFrame(history | covariates), algorithm="LBFGS", seed=panel.settings.seed)
     if model.stan_backend:
         model.stan_backend.cleanup()
     return model
@@ -74,4 +72,4 @@ def expected(model: Prophet, days: pd.Series, covariates: dict[str, Floats]) -> 
         for season in model.seasonalities.values()
     ]
     terms += [(covariates[name] - of["mu"]) / of["std"] for name, of in model.extra_regressors.items()]
-    return (trend + np.column_stack(terms) @ beta) * model.y_scale
+    return (trend + np.column_stack(terms) @ beta) * np.float64(model.y_scale)

@@ -23,7 +23,7 @@ def train(panel: Panel) -> Regressions:
         fit_regression(discharges, _design(panel, column), ORDERS, _START)
         for column, discharges in enumerate(panel.discharges.T)
     ]
-    return Regressions(each, _design)
+    return Regressions(each, _design, panel.index_date)
 
 
 def _design(panel: Panel, column: int) -> Floats:

@@ -122,6 +122,15 @@ def from_fitted_values(panel: Panel, fitted: Floats, parameters: Sequence[int]) 
     return SeriesForecast(mean, quantiles_around(mean, spread), by_series={"aic": table})
 
 
+def level_shift(panel: Panel, fitted: Floats, since: pd.Timestamp) -> Floats:
+    """How far each series has run above its `fitted` values from the refit date on, shrunk to zero.
+
+    It lets a model with no state of its own follow the days between refits.
+    """
+    errors = (panel.discharges - fitted[:-HORIZON])[panel.calendar.index[:-HORIZON] >= since]
+    return np.nansum(errors, axis=0) / (np.isfinite(errors).sum(axis=0) + _RECENT_DAYS)
+
+
 def _for_units(table: pd.DataFrame, panel: Panel, columns: Mapping[int, int]) -> pd.DataFrame:
     names = panel.units.loc[list(columns), ["level", "unit"]]
     return names.join(table.iloc[list(columns.values())].set_axis(names.index))
