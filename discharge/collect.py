@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from discharge.beds import bed_findings
 from discharge.errors import RunError
 from discharge.evaluation.comparison import leaderboard
 from discharge.evaluation.los_replay import summarise_los
@@ -47,11 +48,13 @@ def collect(extract: Extract, plan: Plan, finished: Iterable[JobResult]) -> Resu
     )
     forecasts = with_observed(forecasts, history)
     forecasts = forecasts[FORECAST_COLUMNS + [c for c in forecasts if c not in FORECAST_COLUMNS]]
-    findings = (*plan.findings, *_fallbacks(forecasts))
+    findings = (*plan.findings, *_fallbacks(forecasts), *bed_findings(wholes))
     scores = None
     if plan.kind == "backtest":
         scores, tables = _score(forecasts, tables)
         findings += _blind_spots(wholes[0], extract.simulated)
+    if len(extract.set_aside):
+        tables["set_aside"] = extract.set_aside
     patients = [result.patients for result in kept if result.patients is not None]
     return Results(
         plan.kind,
@@ -111,8 +114,8 @@ def _fallbacks(forecasts: pd.DataFrame) -> list[Finding]:
     for (site, fallback), rows in stood_in.groupby(["site", "fallback"]):
         message = (
             f"`{fallback}` stood in for {', '.join(rows.model.unique())} on "
-            f"{len(rows[['level', 'unit']].drop_duplicates())} series where the data were too thin. "
-            "The `fallback` column says where."
+            f"{len(rows[['level', 'unit']].drop_duplicates())} series where the data were too thin "
+            "or not complete. The `fallback` column says where."
         )
         severity = "warning" if (rows.level == "hospital").any() else "note"
         findings.append(Finding("fallback", message, severity=severity, site=site))  # type: ignore[arg-type]

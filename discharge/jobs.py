@@ -1,6 +1,6 @@
 """Run jobs. Patients stay in here: what comes out is counts, unless `--patients` asked for more."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -27,12 +27,16 @@ class JobResult:
     patients: pd.DataFrame | None = None
 
 
-def run_jobs(hospital: Hospital, jobs: Sequence[Job], plan: Plan) -> list[JobResult]:
-    """Run jobs of one site in this process, sharing its snapshots among them."""
+def job_runner(hospital: Hospital, plan: Plan) -> Callable[[Job], JobResult]:
+    """A function that runs one site's jobs in this process, sharing snapshots among them."""
     at = lru_cache(maxsize=12)(lambda day: take(hospital, day, plan.settings))
-    # Competing thread pools cost far more than they give on work of this size.
-    with threadpool_limits(1):
-        return [_run_job(hospital, job, plan, at) for job in jobs]
+
+    def run(job: Job) -> JobResult:
+        # Competing thread pools cost far more than they give on work of this size.
+        with threadpool_limits(1):
+            return _run_job(hospital, job, plan, at)
+
+    return run
 
 
 def _run_job(hospital: Hospital, job: Job, plan: Plan, at: SnapshotAt) -> JobResult:

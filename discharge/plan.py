@@ -10,12 +10,13 @@ import pandas as pd
 
 from discharge.errors import InputError
 from discharge.extract import Extract, Finding, Hospital
+from discharge.extract.hospital import DATES_SHIFTED
 from discharge.forecasters import BASELINES, FORECASTERS, PAPER
 from discharge.los import LOS_MODELS
 from discharge.refits import refit_date
 from discharge.registry import how_to_install
 from discharge.settings import Settings
-from discharge.snapshot import DAY, HORIZON, MIN_HISTORY, WEEK, Snapshot, take
+from discharge.snapshot import DAY, HORIZON, WEEK, Snapshot, take
 
 Stage = Literal["forecast", "los"]
 REGISTRIES = {"forecast": FORECASTERS, "los": LOS_MODELS}
@@ -50,14 +51,11 @@ def plan_forecast(
 
     def choose(hospital: Hospital) -> tuple[list[Snapshot], list[Finding]]:
         day = pd.Timestamp(index_date or hospital.end + DAY).normalize()
-        if day > hospital.end + DAY:
-            raise InputError(
-                f"The extract ends on {hospital.end.date()}, too early for a forecast from "
-                f"{day.date()}. Use a newer extract, or set `extracted_at` if the last days were quiet."
-            )
+        if reason := hospital.why_not_forecast_from(day):
+            raise InputError(reason)
         snapshot = take(hospital, day, settings)
-        if not _has_history(snapshot):
-            raise InputError(_too_short(snapshot))
+        if snapshot.why_unusable:
+            raise InputError(snapshot.why_unusable)
         return [snapshot], list(snapshot.findings)
 
     return Plan("forecast", settings, *_jobs(extract, settings, choose, models, []), patients)
@@ -66,6 +64,8 @@ def plan_forecast(
 def plan_backtest(
     extract: Extract, settings: Settings, weeks: int = 25, last_index_date: date | None = None
 ) -> Plan:
+    if extract.dates_shifted:
+        raise InputError(DATES_SHIFTED)
     if weeks < 1:
         raise InputError("A backtest needs at least one week.")
     models, los_models, notes = _backtest_models(settings)
@@ -82,9 +82,11 @@ def plan_backtest(
         most = min(weeks, max(0, (last - whole.history_start) // WEEK))
         days = [last - back * WEEK for back in reversed(range(most))]
         scored = [day for day in days if whole.usable[day : day + (HORIZON - 1) * DAY].any()]
-        snapshots = list(filter(_has_history, (whole.earlier(day) for day in scored)))
+        snapshots = [each for each in map(whole.earlier, scored) if not each.why_unusable]
         if not snapshots:
-            raise InputError(_too_short(whole.earlier(last)))
+            raise InputError(
+                whole.earlier(last).why_unusable or "No week has a day that can be scored."
+            )
         findings = list(whole.findings)
         if len(snapshots) < weeks:
             message = (
@@ -156,14 +158,3 @@ def _jobs(
     if not jobs:
         raise refusals[0]
     return tuple(jobs), tuple(findings)
-
-
-def _has_history(snapshot: Snapshot) -> bool:
-    return bool(snapshot.index_date - snapshot.history_start >= MIN_HISTORY and snapshot.usable.any())
-
-
-def _too_short(snapshot: Snapshot) -> str:
-    return (
-        f"An index date needs ten weeks of history, and {snapshot.index_date.date()} has "
-        f"{snapshot.usable.sum()} usable days. Use an extract that starts earlier, or a later date."
-    )

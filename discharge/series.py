@@ -5,20 +5,12 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from discharge.extract.timeline import Flags, Integers, day_numbers
+from discharge.metrics import Floats
 from discharge.snapshot import Snapshot
 
-Integers = NDArray[np.int64]
 MEASURES = ("discharges", "admissions", "occupancy")
-# Stands for the blank discharge of an open stay in day numbers.
-NEVER = 10**7
-
-
-def day_numbers(times: pd.Series, start: pd.Timestamp) -> Integers:
-    """Whole days from `start` to each time's date; `NEVER` where the time is blank."""
-    days = times.to_numpy().astype("datetime64[D]")
-    return np.where(np.isnat(days), NEVER, (days - np.datetime64(start, "D")).astype(np.int64))
 
 
 @dataclass(frozen=True)
@@ -29,8 +21,8 @@ class Spells:
     ward: Integers  # a position in `Counts.wards`
     entered: Integers
     left: Integers
-    is_first: NDArray[np.bool_]
-    is_last: NDArray[np.bool_]
+    is_first: Flags
+    is_last: Flags
 
 
 class Counts:
@@ -63,10 +55,9 @@ class Counts:
     @cached_property
     def spells(self) -> Spells:
         stays, moves, start = self.snapshot.stays, self.snapshot.moves, self.snapshot.history_start
-        table = pd.DataFrame({"stay": stays.index, "ward": stays.ward, "entered": stays.admitted})
-        if moves is not None:
-            table = pd.concat([moves, table[~table.stay.isin(moves.stay)]])
-            table = table.sort_values("stay", kind="stable")
+        table = moves
+        if table is None:
+            table = pd.DataFrame({"stay": stays.index, "ward": stays.ward, "entered": stays.admitted})
         stay, entered = table.stay.to_numpy(np.int64), day_numbers(table.entered, start)
         is_last = np.diff(stay, append=-1) != 0
         left = np.where(is_last, day_numbers(stays.discharged, start)[stay], np.roll(entered, -1))
@@ -75,32 +66,40 @@ class Counts:
         return Spells(stay, ward, entered, left, np.roll(is_last, 1), is_last)
 
     @cached_property
-    def discharges(self) -> NDArray[np.float64]:
+    def discharges(self) -> Floats:
         spells = self.spells
         return self._by_unit(self.tally(spells.left[spells.is_last], spells.ward[spells.is_last]))
 
     @cached_property
-    def admissions(self) -> NDArray[np.float64]:
+    def admissions(self) -> Floats:
         spells, first = self.spells, self.spells.is_first
         return self._by_unit(self.tally(spells.entered[first], spells.ward[first]))
 
     @cached_property
-    def occupancy(self) -> NDArray[np.float64]:
+    def occupancy(self) -> Floats:
         """Patients present at the midnight that ends each day."""
         spells = self.spells
         came = self.tally(np.maximum(spells.entered, 0), spells.ward)
         went = self.tally(np.maximum(spells.left, 0), spells.ward)
         return self._by_unit(np.cumsum(came - went, axis=0))
 
-    def tally(self, day: Integers, ward: Integers, length: int | None = None) -> NDArray[np.float64]:
-        """Count events into `length` days (by default the history's) by wards."""
+    def tally(
+        self,
+        day: Integers,
+        column: Integers,
+        length: int | None = None,
+        width: int | None = None,
+        weights: Floats | None = None,
+    ) -> Floats:
+        """Count events into a table, by default of the history's days by wards."""
         length = len(self.days) if length is None else length
+        width = len(self.wards) if width is None else width
         inside = (day >= 0) & (day < length)
-        width = len(self.wards)
-        flat = np.bincount(day[inside] * width + ward[inside], minlength=length * width)
+        cell = day[inside] * width + column[inside]
+        flat = np.bincount(cell, None if weights is None else weights[inside], length * width)
         return flat.reshape(length, width).astype(float)
 
-    def _by_unit(self, by_ward: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _by_unit(self, by_ward: Floats) -> Floats:
         totals = by_ward @ self.membership
         totals[~self.snapshot.usable.to_numpy()] = np.nan
         return totals

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from discharge.cli import data, forecasting, los, serve, simulate
+from discharge.cli import data, forecasting, los, simulate
 from discharge.errors import InputError, RunError, describe_safely
 
 app = typer.Typer(
@@ -14,16 +14,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (data, forecasting, los, simulate, serve):
+for commands in (data, forecasting, los, simulate):
     app.add_typer(commands.app)
 
 
-def main() -> None:
+def main(command: typer.Typer = app) -> None:
     # Set before NumPy loads: parallel work uses processes, and idle thread pools only compete.
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
     try:
-        app()
+        command()
     except Exception as error:
         # A traceback ends in a library's message, which may quote patient rows.
         if os.environ.get("DISCHARGE_TRACEBACK"):

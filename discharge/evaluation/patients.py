@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from discharge.extract.timeline import day_numbers
 from discharge.metrics import auroc_from_bins
-from discharge.series import day_numbers
 from discharge.snapshot import HORIZON, Snapshot
 
 # Workers hand back counts in narrow bins of predicted chance, so that no patient's row travels.
@@ -14,7 +14,9 @@ _CALIBRATION_BINS = 10
 
 def patient_list(chances: pd.DataFrame, snapshot: Snapshot) -> pd.DataFrame:
     stays = snapshot.stays.loc[chances.index]
-    known = [name for name in ("row", "stay_id", "patient_id", "ward", "admitted") if name in stays]
+    known = [
+        name for name in ("file", "row", "stay_id", "patient_id", "ward", "admitted") if name in stays
+    ]
     likeliest = pd.to_timedelta(chances.to_numpy().argmax(axis=1), unit="D")
     table = stays[known].join(chances.add_prefix("p").round(4))
     table.insert(0, "site", snapshot.site)

@@ -1,0 +1,118 @@
+"""`census`: follow each current patient, and those yet to come, through a daily chance of leaving."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from discharge.forecasters.base import Prediction, forecast_table
+from discharge.forecasters.baselines import weekday_mean
+from discharge.forecasters.census.arrivals import forecast_arrivals
+from discharge.forecasters.census.days import read_days
+from discharge.forecasters.census.drift import GROUP_DAYS, Drift, forecast_drift
+from discharge.forecasters.census.facts import Vocabulary, features_of, learn_vocabulary
+from discharge.forecasters.census.flow import Course, Transfers, follow
+from discharge.forecasters.census.hazard import Hazard, Setting, fit_hazard
+from discharge.forecasters.census.paths import Paths, current_patients, stand_ins
+from discharge.forecasters.census.patient_days import days_of, past_days
+from discharge.forecasters.census.week import Week
+from discharge.metrics import Floats
+from discharge.series import Counts, counts_of
+from discharge.snapshot import HORIZON, Snapshot
+
+_TRAINING_DAYS = 900
+_HOSPITAL_SDS = {
+    "day": 0.12,
+    "quick": 0.03,
+    "slow": 0.04,
+    "weekday": 0.03,
+    "kind": 0.08,
+    "occasion": 0.12,
+    "month_end": 0.1,
+    "year": 0.04,
+}
+_WARD_SDS = {"day": 0.1, "quick": 0.02, "slow": 0.05, "weekday": 0.04}
+_LARGEST_DRIFT = 2.0  # log odds
+
+
+@dataclass(frozen=True)
+class Census:
+    vocabulary: Vocabulary
+    leaving: Hazard
+    moving: Hazard | None
+    fitted_on: pd.Timestamp
+    # Discharges less those expected, and their variance by chance: the days before `fitted_on` by ward.
+    residuals: tuple[pd.DataFrame, pd.DataFrame]
+
+    def predict(self, snapshot: Snapshot) -> Prediction:
+        counts = counts_of(snapshot)
+        if snapshot.census_complete_until < snapshot.index_date:
+            mean, quantiles = weekday_mean(counts.discharges)
+            return Prediction(forecast_table(counts.units, mean, quantiles, fallback="weekday-mean"))
+
+        facts = self.vocabulary.facts(counts, features_of(counts))
+        setting = Setting(counts, facts, read_days(counts, "discharges"))
+        drift = self._drift(setting)
+        arrival_days = read_days(counts, "admissions")
+        arrivals, spells = forecast_arrivals(counts, arrival_days), counts.spells
+        arriving = stand_ins(counts, arrival_days, np.flatnonzero(spells.is_first), arrivals.stream)
+        transfers = None
+        if self.moving and len(moved := np.flatnonzero(~spells.is_first)):
+            paths = stand_ins(counts, setting.days, moved, spells.ward[moved])
+            transfers = Transfers(counts, self._follow(paths, setting, drift))
+        courses = [
+            self._follow(paths, setting, drift) for paths in (current_patients(counts), arriving)
+        ]
+        return Week(counts, arrivals, drift, courses[0], courses[1], transfers).prediction()
+
+    def _drift(self, setting: Setting) -> Drift:
+        counts = setting.counts
+        since_fit = _residuals(self.leaving, setting, (self.fitted_on - counts.days[0]).days)
+        usable = counts.snapshot.usable.to_numpy()[:, None]
+        excess, weight = (
+            (old.reindex(index=counts.days, columns=counts.wards, fill_value=0.0) + new).to_numpy()
+            * usable
+            for old, new in zip(self.residuals, since_fit, strict=True)
+        )
+        one_group = np.zeros(len(counts.wards), np.int64)
+        return forecast_drift(excess, weight, one_group, setting.days, _HOSPITAL_SDS, _WARD_SDS)
+
+    def _follow(self, paths: Paths, setting: Setting, drift: Drift) -> Course:
+        counts, today = setting.counts, len(setting.counts.days)
+        rows, path = days_of(counts, paths.spell, today + paths.start, today + HORIZON - 1, paths.shift)
+        ward, day = counts.spells.ward[paths.spell], rows.day - today
+        leaving, moving = np.zeros((2, len(ward), HORIZON))
+        shift = drift.mean.clip(-_LARGEST_DRIFT, _LARGEST_DRIFT)[day, ward[path]]
+        leaving[path, day] = expit(self.leaving.log_odds(rows, setting) + shift)
+        if self.moving:
+            moving[path, day] = expit(self.moving.log_odds(rows, setting))
+        return follow(paths, ward, leaving, moving)
+
+
+def fit(snapshot: Snapshot) -> Census:
+    counts = counts_of(snapshot)
+    features = features_of(counts)
+    vocabulary = learn_vocabulary(counts, features)
+    setting = Setting(counts, vocabulary.facts(counts, features), read_days(counts, "discharges"))
+    rows, left, moved = past_days(counts, _last_usable_days(counts, _TRAINING_DAYS))
+    leaving = fit_hazard(rows, left, setting, vocabulary.sizes)
+    moving = fit_hazard(rows[~left], moved[~left], setting, vocabulary.sizes) if moved.any() else None
+    residuals = _residuals(leaving, setting, len(counts.days) - GROUP_DAYS)
+    return Census(vocabulary, leaving, moving, snapshot.index_date, residuals)
+
+
+def _last_usable_days(counts: Counts, days: int) -> int:
+    """The day from which that many usable days remain."""
+    return int(np.flatnonzero(counts.snapshot.usable)[-days:].min(initial=len(counts.days)))
+
+
+def _residuals(hazard: Hazard, setting: Setting, since: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    counts = setting.counts
+    rows, left, _ = past_days(counts, since)
+    chance, ward = expit(hazard.log_odds(rows, setting)), counts.spells.ward[rows.spell]
+
+    def by_day_and_ward(values: Floats) -> pd.DataFrame:
+        return pd.DataFrame(counts.tally(rows.day, ward, weights=values), counts.days, counts.wards)
+
+    return by_day_and_ward(left - chance), by_day_and_ward(chance * (1 - chance))

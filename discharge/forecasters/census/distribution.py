@@ -1,0 +1,37 @@
+"""A full count distribution from a mean and a variance.
+
+The Katz family runs from the binomial, for a few patients who are nearly sure to leave, through the
+Poisson to the negative binomial, for counts with shared shocks.
+"""
+
+import numpy as np
+
+from discharge.forecasters.base import LEVELS
+from discharge.metrics import Floats
+
+_REACH_SDS = 8
+
+
+class CountDistribution:
+    def __init__(self, mean: Floats, variance: Floats) -> None:
+        mean = mean.clip(min=1e-9)[..., None]
+        # No whole-number count can vary less than one that takes the two values around its mean.
+        variance = np.maximum(variance[..., None], (mean % 1) * (1 - mean % 1) + 1e-9)
+        reach = _REACH_SDS * np.sqrt(variance) + 5
+        self._counts = np.floor(mean - reach).clip(min=0) + np.arange(2 * reach.max())
+        below = self._counts[..., :-1]
+        ratio = (mean**2 / variance + (1 - mean / variance) * below) / (below + 1)
+        logs = np.insert(np.cumsum(np.log(ratio.clip(min=1e-300)), axis=-1), 0, 0.0, axis=-1)
+        chances = np.exp(logs - logs.max(axis=-1, keepdims=True))
+        self._chances = chances / chances.sum(axis=-1, keepdims=True)
+
+    def quantiles(self) -> Floats:
+        """With a last axis for `LEVELS`."""
+        cumulative = np.cumsum(self._chances, axis=-1)
+        steps = [(cumulative < level).sum(axis=-1) for level in LEVELS.values()]
+        return self._counts[..., :1] + np.stack(steps, axis=-1)
+
+    def chance_above(self, limit: Floats) -> Floats:
+        """NaN where the limit is."""
+        chance = (self._chances * (self._counts > limit[..., None])).sum(axis=-1)
+        return np.where(np.isnan(limit), np.nan, chance.clip(max=1))

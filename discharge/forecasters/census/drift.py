@@ -1,0 +1,135 @@
+"""What recent residuals say about the coming week, and how unsure that leaves it.
+
+Daily residuals are a sum of effects: a wandering level, a wandering weekday pattern, holidays, the turn
+of the month, the time of year, and a shock of the day. Each is a Gaussian process whose size is estimated from
+the hospital's own residuals. A group of streams is fitted first, then what is left in each stream.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg.lapack import dpotrf, dpotri
+
+from discharge.extract.timeline import Integers
+from discharge.forecasters.census.days import Days
+from discharge.metrics import Floats
+from discharge.snapshot import HORIZON
+
+GROUP_DAYS = 385  # enough to see last year's holiday
+_STREAM_DAYS = 140
+_ROUNDS = 2
+_PRIOR_WEIGHT = 1.5
+
+# The SD of each effect before any residual is seen. `_kernels` defines the effects.
+Sizes = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Each stream's effect on each of the next seven days."""
+
+    mean: Floats  # day by stream
+    group: Integers  # each stream's group
+    group_covariance: Floats  # group by day by day
+    own_covariance: Floats  # stream by day by day
+
+    def variance(self, response: Floats, membership: Floats) -> Floats:
+        """The variance that the effects add to each unit's count on each day.
+
+        `response[s, t, d]` is the change in stream s's count on day t for a unit of effect on day d.
+        """
+        own = np.einsum("std,sde,ste->ts", response, self.own_covariance, response)
+        total = own @ membership
+        for group, covariance in enumerate(self.group_covariance):
+            members = self.group == group
+            joint = np.tensordot(membership[members].T, response[members], 1)
+            total += np.einsum("utd,de,ute->tu", joint, covariance, joint)
+        return total
+
+
+def forecast_drift(
+    excess: Floats, weight: Floats, group: Integers, days: Days, group_sds: Sizes, stream_sds: Sizes
+) -> Drift:
+    """`excess` is observed less expected, by past day and stream.
+
+    `weight` is its variance by chance, which is also its response to a unit of effect. It is zero on
+    days that say nothing.
+    """
+    streams = excess.shape[1]
+    mean, own = np.zeros((HORIZON, streams)), np.zeros((streams, HORIZON, HORIZON))
+    shared = np.zeros((group.max(initial=-1) + 1, HORIZON, HORIZON))
+    whole = _Process(days, min(GROUP_DAYS, len(excess)), group_sds)
+    part = _Process(days, min(_STREAM_DAYS, len(excess)), stream_sds)
+    for at in range(len(shared)):
+        members = np.flatnonzero(group == at)
+        past, future, shared[at] = whole.fit(excess[:, members].sum(1), weight[:, members].sum(1))
+        mean[:, members] = future[:, None]
+        for stream in members if len(members) > 1 else ():
+            recent = weight[-part.length :, stream]
+            left_over = excess[-part.length :, stream] - recent * past[-part.length :]
+            _, future, own[stream] = part.fit(left_over, recent)
+            mean[:, stream] += future
+    return Drift(mean, group, shared, own)
+
+
+class _Process:
+    def __init__(self, days: Days, length: int, sds: Sizes) -> None:
+        self.length = length
+        self.prior = np.array(list(sds.values())) ** 2
+        kernels = _kernels(days, length + HORIZON, list(sds))
+        self.past = kernels[:, :length, :length].reshape(len(sds), -1)
+        self.ahead = kernels[:, length:]
+
+    def fit(self, excess: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
+        """The effect on past days, that on the next seven, and the latter's covariance."""
+        length, sizes = self.length, self.prior
+        noise = 1 / np.maximum(weight[-length:], 1e-6)
+        residual = excess[-length:] * noise
+        for done in range(_ROUNDS + 1):
+            covariance = (sizes @ self.past).reshape(length, length)
+            covariance.flat[:: length + 1] += noise
+            precision = _inverse(covariance)
+            pull = precision @ residual
+            if done == _ROUNDS:
+                break
+            # MacKay's fixed point for variance components, drawn towards the prior sizes.
+            found = sizes**2 * (self.past.reshape(-1, length) @ pull).reshape(-1, length).dot(pull)
+            freedom = sizes * (self.past @ precision.ravel())
+            sizes = (found + _PRIOR_WEIGHT * self.prior) / (freedom + _PRIOR_WEIGHT)
+        ahead = np.tensordot(sizes, self.ahead, 1)
+        link = ahead[:, :length]
+        return residual - noise * pull, link @ pull, ahead[:, length:] - link @ precision @ link.T
+
+
+def _kernels(days: Days, length: int, names: list[str]) -> Floats:
+    """For each effect, how alike it is between each pair of the last `length` days."""
+    lags = np.arange(length)
+    apart = abs(lags[:, None] - lags)
+
+    def same(values: NDArray) -> NDArray:
+        return values[-length:, None] == values[-length:]
+
+    def both(values: NDArray) -> NDArray:
+        return same(values) & (values[-length:] > 0)
+
+    recipes: dict[str, Callable[[], NDArray]] = {
+        "day": lambda: np.eye(length),
+        "quick": lambda: np.exp(-lags / 10)[apart],
+        "slow": lambda: np.exp(-lags / 120)[apart],
+        "weekday": lambda: np.exp(-lags / 150)[apart] * (same(days.acts_as) - 1 / 7),
+        "kind": lambda: both(days.kind),
+        "occasion": lambda: both(days.occasion),
+        "month_end": lambda: both(days.dates.is_month_end + 2 * days.dates.is_month_start),
+        "year": lambda: np.exp(-2 * (np.sin(np.pi * lags / 365.25) / 0.05) ** 2)[apart],
+    }
+    return np.stack([recipes[name]() for name in names], dtype=float)
+
+
+def _inverse(symmetric: Floats) -> Floats:
+    """By Cholesky factors, which take a third of the time of a general inverse."""
+    upper = dpotri(dpotrf(symmetric.T, overwrite_a=True)[0], overwrite_c=True)[0]
+    inverse = upper + upper.T
+    inverse.flat[:: len(upper) + 1] /= 2
+    return inverse

@@ -1,0 +1,91 @@
+"""From daily hazards to where patients are, and when they leave, on each day of the week."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lu_factor, lu_solve
+from scipy.sparse import csr_array
+
+from discharge.extract.timeline import Integers
+from discharge.forecasters.census.paths import Paths
+from discharge.metrics import Floats
+from discharge.series import Counts
+from discharge.snapshot import HORIZON
+
+_ROUTE_HALF_LIFE_DAYS = 120
+
+
+@dataclass(frozen=True)
+class Course:
+    """For each path and day: the chances of how its time on that one ward goes."""
+
+    paths: Paths
+    ward: Integers
+    hazard: Floats
+    discharges: Floats
+    moves: Floats
+    occupancy: Floats  # still there at midnight
+
+    def by_start(self, values: Floats, streams: int) -> Floats:
+        """Values for each path become those for one patient, by start, stream and day."""
+        paths = self.paths
+        sums = sum_by(paths.start * streams + paths.stream, HORIZON * streams, paths.share, values)
+        return sums.reshape(HORIZON, streams, HORIZON)
+
+    def weights(self, entering: Floats) -> Floats:
+        """How many patients each path stands for, given how many enter by day and stream."""
+        return self.paths.share * entering[self.paths.start, self.paths.stream]
+
+    def response(self, measure: str) -> Floats:
+        """By path, day t and day d: the change on day t for a unit of log odds on day d."""
+        chance = getattr(self, measure)[:, :, None]
+        own_day = np.eye(HORIZON) if measure == "discharges" else 0
+        return chance * (own_day - self.hazard[:, None, :] * np.tri(HORIZON))
+
+
+def follow(paths: Paths, ward: Integers, leaving: Floats, moving: Floats) -> Course:
+    """`moving` is the chance of a move for a patient who does not leave. Both are 0 before the start."""
+    staying = np.cumprod((1 - leaving) * (1 - moving), axis=1)
+    there = np.hstack([np.ones((len(staying), 1)), staying[:, :-1]])
+    started = np.arange(HORIZON) >= paths.start[:, None]
+    return Course(
+        paths, ward, leaving, there * leaving, there * (1 - leaving) * moving, staying * started
+    )
+
+
+def sum_by(group: Integers, groups: int, weight: Floats, values: Floats) -> Floats:
+    adder = csr_array((weight, (group, np.arange(len(group)))), shape=(groups, len(group)))
+    flat = values.reshape(len(group), int(np.prod(values.shape[1:])))
+    return (adder @ flat).reshape(groups, *values.shape[1:])
+
+
+class Transfers:
+    """Patients who move go where recent ones went from their ward, and then fare as those did."""
+
+    def __init__(self, counts: Counts, course: Course) -> None:
+        spells, self._wards = counts.spells, len(counts.wards)
+        self.course = course
+        arrived = np.flatnonzero(~spells.is_first)
+        age = spells.entered[arrived].max() - spells.entered[arrived]
+        routes = np.zeros((self._wards, self._wards))
+        route = (spells.ward[arrived - 1], spells.ward[arrived])
+        np.add.at(routes, route, 0.5 ** (age / _ROUTE_HALF_LIFE_DAYS))
+        routes += 0.1 * routes.sum(axis=0) / routes.sum()  # for wards that nobody has yet moved from
+        self._routes = routes / routes.sum(axis=1, keepdims=True)
+
+        # One move can lead to another, so the moves of all days and wards are solved together.
+        size = HORIZON * self._wards
+        again = np.einsum("mut,uv->mutv", course.by_start(course.moves, self._wards), self._routes)
+        self._chain = lu_factor(np.eye(size) - again.reshape(size, size))
+
+    def weights(self, source: Course, weight: Floats) -> Floats:
+        """How many of the source's patients each transfer path stands for, later moves included."""
+        first = sum_by(source.ward, self._wards, weight, source.moves).T @ self._routes
+        entering = lu_solve(self._chain, first.ravel(), trans=1)
+        return self.course.weights(entering.reshape(HORIZON, self._wards))
+
+    def discharges_elsewhere(self, source: Course) -> Floats:
+        """For each of the source's paths and days, the chance of leaving after one move or more."""
+        direct = self.course.by_start(self.course.discharges, self._wards)
+        in_the_end = lu_solve(self._chain, direct.reshape(-1, HORIZON)).reshape(direct.shape)
+        return np.einsum("pm,mpt->pt", source.moves, (self._routes @ in_the_end)[:, source.ward])

@@ -1,0 +1,62 @@
+"""Whom to follow through the week: current patients, and recent ones standing in for those to come."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from discharge.extract.timeline import Integers
+from discharge.forecasters.census.days import Days
+from discharge.metrics import Floats
+from discharge.series import Counts
+from discharge.snapshot import HORIZON
+
+_WEEKS_OF_CASE_MIX = 14
+_FEWEST = 12
+_HALF_LIFE_DAYS = 60
+_OTHER_WEEKDAY_WEIGHT = 0.05
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Spells to follow from day `start` of the week. The shares of one start and stream add up to 1."""
+
+    spell: Integers
+    start: Integers
+    shift: Integers  # days by which a stand-in's stay is moved, to enter the ward on its start
+    stream: Integers
+    share: Floats
+
+
+def current_patients(counts: Counts) -> Paths:
+    spell = np.flatnonzero(counts.spells.left >= len(counts.days))
+    zeros = np.zeros(len(spell), np.int64)
+    return Paths(spell, zeros, zeros, counts.spells.ward[spell], np.ones(len(spell)))
+
+
+def stand_ins(counts: Counts, days: Days, spell: Integers, stream: Integers) -> Paths:
+    """For each day and stream, the latest of `spell` that began on a day like it.
+
+    A stream with few of those borrows from its other days.
+    """
+    today = len(counts.days)
+    entered = counts.spells.entered[spell]
+    order = np.lexsort((-entered, stream))
+    spell, stream, entered = spell[order], stream[order], entered[order]
+    first = np.searchsorted(stream, stream)
+    latest = np.arange(len(spell)) - first < _FEWEST
+    recent = entered >= today - 7 * _WEEKS_OF_CASE_MIX
+    like = np.where(days.off, days.if_resting, days.weekday)
+    began_like = np.where(entered >= 0, like[entered.clip(min=0)], -1)
+
+    chosen, shares = [], []
+    for start in range(HORIZON):
+        alike = began_like == like[today + start]
+        before = np.cumsum(alike) - alike
+        picked = np.flatnonzero(latest | (alike & (recent | (before - before[first] < _FEWEST))))
+        age = entered[first[picked]] - entered[picked]
+        weight = 0.5 ** (age / _HALF_LIFE_DAYS) * np.where(alike[picked], 1, _OTHER_WEEKDAY_WEIGHT)
+        chosen.append(picked)
+        shares.append(weight / np.bincount(stream[picked], weight)[stream[picked]])
+    starts = np.repeat(np.arange(HORIZON), [len(picked) for picked in chosen])
+    at = np.concatenate(chosen)
+    return Paths(spell[at], starts, today + starts - entered[at], stream[at], np.concatenate(shares))
