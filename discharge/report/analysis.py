@@ -60,7 +60,6 @@ def length_of_stay(site: Site) -> dict[str, Any] | None:
         Column("mae_at_least", "MAE at least", formats.number, "with the open stays"),
         Column("fallback_weeks", "Stood in for", lambda n: formats.whole(n) if n else "", "weeks"),
     ]
-    comparison = [_MODEL, Column("against", "Against"), Column("difference", "MAE gap", formats.signed)]
     by_model = {
         name: dict(iter(site.tables.get(name, empty).groupby("model", sort=False)))
         for name in ("los_by_week", "los_importance", "los_error_factors")
@@ -72,7 +71,7 @@ def length_of_stay(site: Site) -> dict[str, Any] | None:
     return {
         "scores": table_of(scores, columns),
         "open_stays": int(scores.open_stays.max()),
-        "comparison": _with_intervals(site.tables.get("los_comparison", empty), comparison),
+        "comparison": _comparison(site.tables.get("los_comparison", empty)),
         "by_week": weekly and charts.lines(weekly, "Week", "MAE, days", xaxis={"tickformat": "%-d %b"}),
         "importances": {model: _shares(rows) for model, rows in by_model["los_importance"].items()},
         "factors": {model: _factors(factors[model]) for model in scores.model if model in factors},
@@ -92,7 +91,7 @@ def importances(site: Site) -> dict[str, charts.Figure]:
         trace = {
             "type": "heatmap",
             "x": [f"Day {day}" for day in shares.columns],
-            "y": shares.index,
+            "y": shares.index.str.replace("_", " "),
             "z": shares.to_numpy(),
             "texttemplate": "%{z:.0%}",
             "hoverinfo": "skip",
@@ -101,7 +100,7 @@ def importances(site: Site) -> dict[str, charts.Figure]:
             "xgap": 2,
             "ygap": 2,
         }
-        figures[model] = charts.by_name([trace], "", len(shares), xaxis={"side": "top"})
+        figures[model] = charts.by_name([trace], "", len(shares), xaxis={"side": "top", "ticks": ""})
     return figures
 
 
@@ -123,7 +122,7 @@ def loss_curves(table: pd.DataFrame | None) -> dict[str, charts.Figure]:
 
 
 def _shares(rows: pd.DataFrame) -> charts.Figure:
-    shares = rows.groupby("feature").importance.sum()
+    shares = rows.importance.groupby(rows.feature.str.replace("_", " ")).sum()
     top = (shares / shares.sum()).nlargest(_FEATURES_SHOWN)
     return charts.bars(top, "Share of importance", xaxis={"tickformat": ".0%"})
 
@@ -134,7 +133,7 @@ def _factors(rows: pd.DataFrame) -> Table:
         rows = rows.assign(
             factor=rows.factor + (" (against " + rows.against + ")").where(rows.against != "", "")
         )
-    rows = rows.assign(interval=list(map(formats.interval, rows.low, rows.high)))
+    rows = _with_interval(rows)
     figures = ["coefficient", "interval", "p_value"]
     wide = rows.pivot(index="factor", columns="analysis", values=figures).loc[rows.factor.unique()]
     wide.columns = [f"{analysis} {figure}" for figure, analysis in wide.columns]
@@ -148,14 +147,19 @@ def _factors(rows: pd.DataFrame) -> Table:
     return table_of(wide.reset_index(), columns)
 
 
-def _with_intervals(rows: pd.DataFrame, columns: list[Column]) -> Table:
-    if len(rows):
-        rows = rows.assign(interval=list(map(formats.interval, rows.low, rows.high)))
-    tests = [
+def _comparison(rows: pd.DataFrame) -> Table:
+    columns = [
+        _MODEL,
+        Column("against", "Against"),
+        Column("difference", "MAE gap", formats.signed, "below 0 is better"),
         Column("interval", "95% interval", str),
-        Column("p_value", "p", formats.p_value, "paired t"),
+        Column("p_value", "p", formats.p_value, "paired t-test"),
     ]
-    return table_of(rows, [*columns, *tests])
+    return table_of(_with_interval(rows) if len(rows) else rows, columns)
+
+
+def _with_interval(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(interval=list(map(formats.interval, rows.low, rows.high)))
 
 
 def _share(fraction: float) -> str:

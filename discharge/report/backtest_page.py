@@ -11,6 +11,7 @@ from discharge.metrics import success_margin
 from discharge.report import analysis, charts, formats
 from discharge.report.sites import Site, grid, units_of
 from discharge.report.tables import Column, Table, table_of
+from discharge.snapshot import DAY
 
 BASELINE = "weekday-mean"
 _MODEL = Column("model", "Model")
@@ -59,7 +60,7 @@ def leaderboard(site: Site, compact: bool = False) -> Table:
     ]
     board = board.assign(behind=["best", *behind[1:]])
     if compact:
-        titles = ["Model", "MAE", "Behind best", "Wards", "Bias", "Success", "2-sided", "In 80%"]
+        titles = ["Model", "MAE", "Behind (95%)", "Wards", "Bias", "Success", "2-sided", "In 80%"]
         columns = [_MODEL, _MAE, _BEHIND, _WARDS, *_SUCCESS, _COVERAGE]
         columns = [replace(c, title=title, hint="") for c, title in zip(columns, titles, strict=True)]
     else:
@@ -95,7 +96,9 @@ def site_page(site: Site) -> dict[str, Any]:
             board.behind_best_high,
             "Hospital MAE above the best model's, patients a day",
         ),
-        "more": table_of(board, [_MODEL, Column("p_value", "p", formats.p_value, "paired t"), *_MORE]),
+        "more": table_of(
+            board, [_MODEL, Column("p_value", "p", formats.p_value, "against the best"), *_MORE]
+        ),
         "other_measures": table_of(others, [Column("measure", "Measure"), _MODEL, *_FOR_ANY_UNIT]),
         "units": units,
         "replay": _replay(site, units),
@@ -196,9 +199,11 @@ def _mae_over(site: Site, table: str, column: str) -> charts.Figure | None:
         return None
     rows = rows[(rows.level == "hospital") & (rows.measure == "discharges")]
     wide = rows.pivot(index=column, columns="model", values="mae")
-    title, axis = ("Day of the forecast", {"dtick": 1})
-    if column != "horizon":
-        title, axis = "Week", {"tickformat": "%-d %b"}
+    title, axis = "Week", {"tickformat": "%-d %b"}
+    if column == "horizon":
+        eve = site.forecasts.index_date.max() - DAY
+        wide.index = [f"{horizon} {eve + horizon * DAY:%a}" for horizon in wide.index]
+        title, axis = "Day of the forecast", {"type": "category"}
     series = {model: wide[model] for model in site.models}
     chart = charts.lines(series, title, "MAE", xaxis=axis, yaxis={"rangemode": "tozero"}, height=340)
     for trace in chart["data"]:
@@ -219,7 +224,7 @@ def _by_unit(site: Site, units: pd.DataFrame) -> Table:
     columns = [Column("unit", "Unit"), Column("level", "Level"), Column("mean", "A day", str)]
     cells = [
         [unit, level, formats.number(mean[row, 0], 1), *(cell(row, m) for m in range(len(site.models)))]
-        for row, (unit, level) in enumerate(zip(units.unit, units.level, strict=True))
+        for row, (unit, level) in enumerate(zip(units.label, units.level, strict=True))
     ]
     best = np.argwhere(mae.round(2) == np.fmin.reduce(mae.round(2), axis=1, keepdims=True))
     strong = frozenset((row, model + len(columns)) for row, model in best.tolist())
@@ -229,4 +234,4 @@ def _by_unit(site: Site, units: pd.DataFrame) -> Table:
 def _calibration(board: pd.DataFrame) -> charts.Figure:
     held = board.set_index("model")[["coverage_50", "coverage_80", "coverage_90"]]
     series = {model: row.set_axis([0.5, 0.8, 0.9]) for model, row in held.iterrows()}
-    return analysis.against_diagonal(series, "Share of days that a range should hold", "Held", 0.45)
+    return analysis.against_diagonal(series, "Share of days that a range should hold", "Held", 0.5)

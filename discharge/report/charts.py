@@ -29,7 +29,7 @@ def lines(series: Mapping[str, pd.Series], x: str, y: str, **layout: Any) -> Fig
 
 def by_name(traces: list[dict[str, Any]], x: str, count: int, **layout: Any) -> Figure:
     """A chart with `count` names down its side, the first at the top."""
-    names = {"type": "category", "autorange": "reversed", "showgrid": False, "dtick": 1}
+    names = {"type": "category", "autorange": "reversed", "showgrid": False, "dtick": 1, "ticks": ""}
     return figure(traces, x, yaxis=names, height=110 + 24 * count, **layout)
 
 

@@ -14,7 +14,7 @@ from discharge.report.sites import Site, grid
 from discharge.report.tables import Column, Table, table_of
 from discharge.snapshot import DAY, WEEK
 
-_WEEKS_CHARTED = 5
+_WEEKS_CHARTED = 4
 _TRACK_CHARTED = 12 * WEEK
 
 

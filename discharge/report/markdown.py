@@ -15,7 +15,7 @@ from discharge.results import Results
 def leaderboard(results: Results) -> str:
     """A backtest's models at each site, best first."""
     parts = [
-        _part(site.name, backtest_page.span(site), backtest_page.leaderboard(site, compact=True), [])
+        _part(site.title, backtest_page.span(site), backtest_page.leaderboard(site, compact=True), [])
         for site in by_site(results)
         if "leaderboard" in site.tables
     ]
@@ -27,7 +27,7 @@ def ward_table(results: Results) -> str:
     weeks = [Week(site, site.models[0]) for site in by_site(results)]
     parts = [
         _part(
-            week.site.name,
+            week.site.title,
             f"Expected discharges by {week.model}, {week.span}",
             week.compact(),
             week.compact_notes(),

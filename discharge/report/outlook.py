@@ -21,6 +21,7 @@ _BEARING_ON_WEEK = ("discharged-only", "late-discharges", "partial-day", "missin
 class Risk(NamedTuple):
     """A unit's worst night, and all its nights at risk."""
 
+    level: str
     name: str
     night: pd.Timestamp
     cell: Cell
@@ -70,7 +71,9 @@ class Outlook:
             nights = [n for n in zip(self.week.dates, line.cells, strict=True) if n[1].over_beds >= 0]
             if nights:
                 worst = max(nights, key=lambda night: night[1].over_beds)
-                risks.append(Risk(line.name, *worst, [day for day, cell in nights if cell.risk]))
+                risks.append(
+                    Risk(line.level, line.name, *worst, [day for day, cell in nights if cell.risk])
+                )
         return sorted(risks, key=lambda risk: -risk.cell.over_beds)
 
     @property
@@ -78,14 +81,20 @@ class Outlook:
         return [risk for risk in self.risks if risk.nights]
 
     @property
+    def crowded(self) -> str:
+        """What is at risk, as the subject of a sentence."""
+        parts = [risk.level for risk in self.at_risk if risk.level != "hospital"]
+        return formats.counted(len(parts), parts[0]) if parts else "The hospital"
+
+    @property
     def beds(self) -> str:
         """One sentence on the beds."""
         if self.risks:
-            name, night, cell, _ = self.risks[0]
+            _, name, night, cell, _ = self.risks[0]
             worst = f"{name} on {night:%A} night ({formats.chance(cell.over_beds)})"
-            if count := len(self.at_risk):
-                return f"{formats.counted(count, 'ward')} may run out of beds, most likely {worst}."
-            return f"No ward is likely to run out of beds. The highest risk is {worst}."
+            if self.at_risk:
+                return f"{self.crowded} may run out of beds. The highest risk: {worst}."
+            return f"The beds should be enough. The highest risk: {worst}."
         if self.week.site.settings.cohort.active:
             return "Bed risk is off, because the cohort filter leaves some patients out of the count."
         if "occupancy" not in self.week.sheets:

@@ -74,7 +74,7 @@ class Sheet:
         return "Week" if self.measure != "occupancy" else "Beds" if self.has_beds else ""
 
     def notes(self, model: str) -> Iterator[str]:
-        yield "The count should fall within its range on at least 8 days in 10."
+        yield "The count should fall within its range on about 8 days in 10."
         if self.measure != "occupancy":
             yield "You can count on the “at least” figure on 9 days in 10."
         if self.has_beds:
@@ -160,12 +160,14 @@ class Week:
         lines = [
             Line(
                 level,
-                "Whole hospital" if level == "hospital" else name,
+                name,
                 self._fallbacks.get((measure, key), ""),
                 list(map(Cell, *row)),
                 row[0][-1] if is_count else _beds(row[3]),
             )
-            for key, level, name, row in zip(units.index, units.level, units.unit, by_unit, strict=True)
+            for key, level, name, row in zip(
+                units.index, units.level, units.label, by_unit, strict=True
+            )
         ]
         return Sheet(measure, lines, adds_up)
 

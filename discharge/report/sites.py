@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from discharge.extract import Finding
+from discharge.extract.rows import DEFAULT_SITE
+from discharge.extract.wards import ALL
 from discharge.metrics import Floats
 from discharge.results import Results
 from discharge.series import MEASURES
@@ -25,6 +27,10 @@ class Site:
     forecasts: pd.DataFrame
     history: pd.DataFrame
     tables: dict[str, pd.DataFrame]  # only those with rows; `scores` is among them
+
+    @property
+    def title(self) -> str:
+        return "Your hospital" if self.name == DEFAULT_SITE else self.name
 
     @cached_property
     def models(self) -> list[str]:
@@ -75,19 +81,23 @@ def beyond_sites(results: Results, sites: Sequence[Site]) -> list[Finding]:
 def units_of(rows: pd.DataFrame) -> pd.DataFrame:
     """`level`, `unit` and `department` by key: the hospital, then each department and its wards.
 
-    A sole department, which only repeats the hospital, is left out.
+    A sole department, or the one ward of a table without wards, only repeats the hospital: it is left
+    out. `label` is the unit as readers see it.
     """
     latest = rows.drop_duplicates("key", keep="last")
     units = list(zip(latest.key, latest.level, latest.unit, latest.department, strict=True))
     if sum(level == "department" for _, level, *_ in units) == 1:
         units = [unit for unit in units if unit[1] != "department"]
+    if [unit[2] for unit in units if unit[1] == "ward"] == [ALL]:
+        units = [unit for unit in units if unit[1] != "ward"]
 
     def position(unit: tuple[str, str, str, str]) -> tuple:
         _, level, name, department = unit
         return level != "hospital", department.casefold(), department, level == "ward", name.casefold()
 
     columns = ["key", "level", "unit", "department"]
-    return pd.DataFrame(sorted(units, key=position), columns=columns).set_index("key")
+    table = pd.DataFrame(sorted(units, key=position), columns=columns).set_index("key")
+    return table.assign(label=table.unit.mask(table.level == "hospital", "Whole hospital"))
 
 
 def grid(rows: pd.DataFrame, values: Sequence[str], **axes: Sequence | pd.Index) -> dict[str, Floats]:

@@ -8,7 +8,6 @@ from discharge.report.outlook import Outlook
 from discharge.report.page import SIMULATED
 from discharge.report.sheet import Week
 from discharge.report.sites import Site, all_findings, beyond_sites, by_site
-from discharge.report.tables import Table
 from discharge.report.terminal import print_files, print_findings, print_table, say
 from discharge.results import Results
 
@@ -27,23 +26,19 @@ def show(results: Results, written: list[Path]) -> None:
     else:
         _sites(sites)
     say()
-    findings = all_findings(results)
+    findings, general = all_findings(results), beyond_sites(results, sites)
     if len(sites) > _MOST_SITES:
-        general = beyond_sites(results, sites)
-        shown = [f for f in findings if f in general or f.code == "model-failed"]
+        shown = [each for each in findings if each in general or each.code == "model-failed"]
         if more := len(findings) - len(shown):
             say(f"The sites' own pages in the report have {formats.counted(more, 'finding')}.")
         findings = shown
-    print_findings(
-        findings,
-        name_sites=len({site.name for site in sites} | {f.site for f in findings} - {None}) > 1,
-    )
+    print_findings(findings, name_sites=len(sites) > 1 or any(each.site for each in general))
     print_files(written)
 
 
 def _week(outlook: Outlook, today: date | None) -> None:
     week = outlook.week
-    say(f"{week.site.name}: {week.span}", "bold")
+    say(f"{week.site.title}: {week.span}", "bold")
     say(outlook.freshness(today))
     say(f"{week.model} expects {outlook.expected:,} discharges, {outlook.against_usual}.")
     say(outlook.beds)
@@ -64,13 +59,12 @@ def _sites(sites: list[Site]) -> None:
 
 
 def _backtest(sites: list[Site]) -> None:
-    table: Table
     if len(sites) == 1:
-        title = f"{sites[0].name}: {backtest_page.span(sites[0])}"
+        title = f"{sites[0].title}: {backtest_page.span(sites[0])}"
         table = backtest_page.leaderboard(sites[0], compact=True)
     else:
         title, table = f"Means over {len(sites)} sites", backtest_page.overview(sites)[0]
     say(title, "bold")
     say()
     print_table(table)
-    say("MAE is the average miss in the hospital's daily discharges; ± gives a 95% interval.")
+    say("MAE is the average miss in daily discharges, so lower is better.")

@@ -12,6 +12,7 @@ from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
 from discharge.files import whole_file
+from discharge.report.outlook import Outlook
 from discharge.report.sheet import Line, Sheet, Week
 from discharge.series import MEASURES
 
@@ -69,7 +70,7 @@ class _Writer:
 
     def _block(self, tab: Worksheet, top: int, week: Week, sheet: Sheet, remarks: list[str]) -> int:
         """Write one sheet from the row `top`, and return the next free row."""
-        title = f"{week.site.name}: expected {sheet.measure}"
+        title = f"{week.site.title}: expected {sheet.measure}"
         tab.write_string(top, 0, _text(title), self.style(bold=True, font_size=15, quote_prefix=True))
         tab.write_string(top + 1, 0, " ".join([f"{week.span}. Model: {week.model}.", *remarks]))
         width, head = len(sheet.titles), self.style(_HEAD, align="center")
@@ -87,9 +88,11 @@ class _Writer:
             tab.write_row(top + 4, left, sheet.titles, small)
         for row, line in enumerate(sheet.lines, top + 5):
             self._line(tab, row, line, sheet)
-        for row, note in enumerate(sheet.notes(week.model), top + 6 + len(sheet.lines)):  # noqa: B020
+        alerts = [f"Warning: {alert.message}" for alert in Outlook(week).alerts(today=None)]
+        notes, under = [*alerts, *sheet.notes(week.model)], top + 6 + len(sheet.lines)
+        for row, note in enumerate(notes, under):
             tab.write_string(row, 0, note.replace("`", ""), self.style(_MUTED))
-        return row + 2
+        return under + len(notes) + 1
 
     def _line(self, tab: Worksheet, row: int, line: Line, sheet: Sheet) -> None:
         base = _LEVELS[line.level] | {"bottom": 1, "border_color": "#dde3e9"}

@@ -13,6 +13,10 @@ from discharge.settings import Settings
 MONDAY = pd.Timestamp("2025-09-08")  # Thursday is Catalonia's national day
 WARDS = {"Cardiology": "Medicine", "Geriatrics": "Medicine", "Urology": "Surgery"}
 BEDS = 30
+HOSTILE = [
+    *("<script>", "</script>", "=1+1", "<img src=x onerror=alert(1)>", '<a href="#x">a</a>'),
+    *("[red]x[/red]", "[a](b) | *c*", "\x1b[2J", "<r>a & b</r>", "{=1+1}", "2024"),
+]
 _USUAL = {"discharges": 5, "admissions": 5, "occupancy": 28}
 
 

@@ -12,7 +12,7 @@ const TEMPLATE = {
     colorway: COLOURS,
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#3d4a57" },
     margin: { l: 8, r: 12, t: 12, b: 8 },
-    legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal" },
+    legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal", maxheight: 0.5 },
     hoverlabel: { bgcolor: "#fff", bordercolor: "#b9c4cf", font: { color: INK }, namelength: -1 },
     xaxis: AXIS, yaxis: AXIS,
   },

@@ -6,7 +6,7 @@ function fanChart(days, observed, forecast, measure) {
   const data = bands.flatMap(([low, high, name, shade]) => band(ahead, forecast[low], forecast[high], name, shade));
   const solid = { dash: "solid", width: 2 };
   data.push(
-    { name: "Actual", x: days, y: observed, mode: "lines+markers", line: { ...solid, color: GREY, width: 1.5 }, marker: { color: INK, size: 4, symbol: "circle" } },
+    { name: "Actual", cliponaxis: false, x: days, y: observed, mode: "lines+markers", line: { ...solid, color: GREY, width: 1.5 }, marker: { color: INK, size: 4, symbol: "circle" } },
     { name: "Expected", x: ahead, y: forecast.mean, mode: "lines+markers", line: { ...solid, color: BLUE, width: 2.5 }, marker: { size: 7, symbol: "diamond" }, yhoverformat: ".1f" },
   );
   if (forecast.beds.some((beds) => beds !== null))
