@@ -14,13 +14,11 @@ from threading import Event
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
-from threadpoolctl import threadpool_limits
 
 from discharge.extract import Extract, Hospital
-from discharge.jobs import JobResult, _run_job
+from discharge.jobs import JobResult, job_runner
 from discharge.plan import REGISTRIES, Job, Plan
 from discharge.settings.operation import OperationSettings
-from discharge.snapshot import take
 
 _SHARED_WEEKS = 4
 _IDLE_SECONDS = 30
@@ -28,18 +26,8 @@ _ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL")
 DIED = "Its process died, perhaps for want of memory"
 
 
-def job_runner(hospital: Hospital, plan: Plan) -> Callable[[Job], JobResult]:
-    at = lru_cache(maxsize=12)(lambda day: take(hospital, day, plan.settings))
-
-    def run(job: Job) -> JobResult:
-        with threadpool_limits(1):
-            return _run_job(hospital, job, plan, at)
-
-    return run
-
-
 class Parcel:
-    """One site's tables and the plan's settings, as bytes that no library will walk through or print."""
+    """One site's tables and the settings, as bytes that no library will walk through or print."""
 
     def __init__(self, hospital: Hospital, plan: Plan) -> None:
         # Workers have no use for the store's or the source's password.

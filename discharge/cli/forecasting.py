@@ -88,5 +88,4 @@ def run_script(command: Callable[..., None]) -> None:
 
     script = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     script.command()(command)
-    cli.app = script
-    cli.main()
+    cli.main(script)

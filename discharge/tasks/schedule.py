@@ -1,0 +1,48 @@
+"""When the flows run, and which index dates they forecast."""
+
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from pydantic import SecretStr
+
+from discharge.errors import InputError
+from discharge.settings import Settings, load_settings
+
+
+def load_deployed(config: Path) -> Settings:
+    """The settings of an unattended run, whose paths are relative to the settings file."""
+    settings = load_settings(config)
+    flows, folder = settings.flows, config.resolve().parent
+    if not flows.stays:
+        raise InputError(f"The flows need an extract. Set `stays` under [flows] in {config}.")
+    if not settings.timezone:
+        raise InputError(f'The schedule needs `timezone` in {config}, such as "Europe/Madrid".')
+    stays = flows.stays.get_secret_value()
+    located = {
+        "stays": SecretStr(stays if "://" in stays else str(folder / stays)),
+        "out": folder / flows.out,
+    }
+    return settings.model_copy(update={"flows": flows.model_copy(update=located)})
+
+
+def cron(settings: Settings) -> str:
+    flows = settings.flows
+    return f"{flows.at.minute} {flows.at.hour} * * {'*' if flows.daily else '1'}"
+
+
+def index_date(scheduled: datetime, settings: Settings) -> date:
+    """The hospital's day at the scheduled time; unless the schedule is daily, that week's Monday."""
+    day = scheduled.astimezone(ZoneInfo(str(settings.timezone))).date()
+    return day if settings.flows.daily else day - timedelta(days=day.weekday())
+
+
+def index_dates(first: date, last: date, settings: Settings) -> list[date]:
+    """The index dates that the schedule would have had, from `first` to `last`."""
+    if last < first:
+        raise InputError(f"The last date, {last}, is before the first, {first}.")
+    days = map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
+    chosen = [day for day in days if settings.flows.daily or day.weekday() == 0]
+    if not chosen:
+        raise InputError(f"Index dates are Mondays, and there is none from {first} to {last}.")
+    return chosen

@@ -1,0 +1,44 @@
+"""Publish the week's forecast, then replay recent weeks with every model."""
+
+from pathlib import Path
+
+from discharge.tasks import schedule, steps  # before Prefect, to turn its telemetry off
+
+# isort: split
+from prefect import flow, runtime
+
+from discharge.plan import plan_backtest, plan_forecast
+from discharge.tasks.safety import safely
+
+
+@flow(persist_result=False)
+@safely
+def weekly(config: Path) -> None:
+    """Publish the forecast that is due, score earlier ones, and replay recent weeks.
+
+    Args:
+        config: The hospital's settings file, as the worker sees it.
+    """
+    settings = schedule.load_deployed(config)
+    # A late run or a retry has the same scheduled time, so it forecasts the same week.
+    day = schedule.index_date(runtime.flow_run.scheduled_start_time, settings)
+    extract, settings = steps.read_patiently(settings, due=day)
+    flows = settings.flows
+
+    problems: list[str] = []
+    with steps.noting(problems):
+        plan = plan_forecast(extract, steps.with_models(settings, flows.publish_models), day)
+        forecast, _ = steps.carry_out(extract, plan, f"{day}", occasion="schedule")
+        problems += steps.skipped_sites(forecast) + steps.failed_models(forecast)
+        steps.show_ward_table(forecast)
+
+    if flows.replay_weeks:
+        with steps.noting(problems):
+            plan = plan_backtest(
+                extract, steps.with_models(settings, flows.replay_models), flows.replay_weeks
+            )
+            replay, _ = steps.carry_out(extract, plan, f"{day}/replay")
+            problems += steps.failed_models(replay)
+            steps.show_leaderboard(replay)
+
+    steps.fail_on(problems)
