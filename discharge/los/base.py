@@ -16,10 +16,11 @@ Rows = NDArray[np.intp]
 
 @dataclass(frozen=True, eq=False)
 class Stays:
-    """Closed stays to learn from or to test on, in order of admission."""
+    """Stays in order of admission. Those that a model of length is given are all closed."""
 
     features: pd.DataFrame  # from `admission_features`, indexed as the snapshot's stays
-    days: Floats  # the length of each
+    days: Floats  # the length of each, so far
+    closed: NDArray[np.bool_]
     admitted: NDArray[np.datetime64]
     patients: Rows  # equal for one patient's stays
     settings: Settings
@@ -33,24 +34,40 @@ class Stays:
             self,
             features=self.features.iloc[rows],
             days=self.days[rows],
+            closed=self.closed[rows],
             admitted=self.admitted[rows],
             patients=self.patients[rows],
         )
 
     def sample(self, size: int) -> "Stays":
         """At most `size` stays, drawn at random."""
-        if len(self) <= size:
-            return self
-        drawn = np.random.default_rng(self.settings.seed).choice(len(self), size, replace=False)
-        return self.take(np.sort(drawn))
+        return self.take(drawn(len(self), size, self.settings.seed))
+
+    def trimmed(self, by: "Stays") -> "Stays":
+        """Without the stays over 1.5 interquartile ranges beyond the quartiles of `by`."""
+        low, high = np.quantile(by.days, [0.25, 0.75])
+        reach = 1.5 * (high - low)
+        return self.take((self.days >= low - reach) & (self.days <= high + reach))
+
+    def conform(self, features: pd.DataFrame) -> pd.DataFrame:
+        """Give other stays these stays' columns. One that their snapshot withholds is blank."""
+        absent = self.features.columns.difference(features.columns)
+        return features.join(self.features[absent].iloc[:0]) if len(absent) else features
+
+    def _shuffled(self, repeat: int) -> Rows:
+        """Each stay's patient's place in a random order."""
+        patient, distinct = pd.factorize(self.patients)
+        return np.random.default_rng([self.settings.seed, repeat]).permutation(len(distinct))[patient]
+
+    def holdout(self, share: float, repeat: int = 0) -> tuple[Rows, Rows]:
+        """Positions to fit on, and those of a random share of the patients."""
+        place = self._shuffled(repeat)
+        held_out = place < max(1, round(share * (place.max() + 1)))
+        return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
     def fold_numbers(self, folds: int, repeat: int = 0) -> Rows:
         """A random fold for each stay. One patient's stays share a fold."""
-        patient, distinct = pd.factorize(self.patients)
-        return (
-            np.random.default_rng([self.settings.seed, repeat]).permutation(len(distinct))[patient]
-            % folds
-        )
+        return self._shuffled(repeat) % folds
 
     def folds(self, folds: int, repeat: int = 0) -> Iterator[tuple[Rows, Rows]]:
         """Positions to fit on and to predict, for each fold that has any."""
@@ -66,7 +83,7 @@ class Fitted:
     predict: Callable[[pd.DataFrame], Floats]  # admission features -> days
     importance: pd.Series | None = None  # each input's share, largest first
     loss_curve: pd.DataFrame | None = None  # `epoch`, `training`, `validation`
-    search: pd.DataFrame | None = None  # candidates in order, the default first: settings and `loss`
+    search: pd.DataFrame | None = None  # `kind`, `measure` and `loss` of each candidate, in order
     chosen: Mapping[str, Any] = field(default_factory=dict)  # what a search or heuristic settled on
     notes: tuple[str, ...] = ()  # such as that a sample was used
     fallback: str | None = None  # the simpler model that stood in
@@ -76,3 +93,10 @@ def shares(names: Any, weights: Any) -> pd.Series:
     """Weights as the shares that `Fitted.importance` holds."""
     weights = pd.Series(np.asarray(weights, dtype=float), index=list(names))
     return (weights / (weights.sum() or 1)).sort_values(ascending=False, kind="stable")
+
+
+def drawn(count: int, most: int | None, seed: int) -> Rows:
+    """A random sample of positions below `count`, in order; all of them if they are few enough."""
+    if most is None or count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))

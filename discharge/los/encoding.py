@@ -48,7 +48,8 @@ def fit_encoder(training: Stays) -> tuple[Encoder, pd.DataFrame]:
     """The encoder for other stays, and the training stays' own table."""
     parts = list(_parts(training))
     made = {name: values for _, columns in parts for name, values in columns.items()}
-    varied = [name for name, values in made.items() if len(pd.unique(values)) > 1] or ["weekday"]
+    # The weekday stays in whatever happens, so that there is always a number to learn from.
+    varied = [name for name, values in made.items() if name == "weekday" or len(pd.unique(values)) > 1]
     table = pd.DataFrame({name: made[name] for name in varied}, index=training.features.index)
     return Encoder(tuple(step for step, _ in parts), tuple(varied)), table
 
@@ -56,7 +57,11 @@ def fit_encoder(training: Stays) -> tuple[Encoder, pd.DataFrame]:
 def _parts(training: Stays) -> Iterator[tuple[Step, Columns]]:
     features, folds = training.features, training.fold_numbers(_FOLDS)
     categories = [name for name in features.select_dtypes("category") if name not in CODE_LISTS]
-    yield _plain(features, categories)
+    # Within one year, a month stands for a passing trend and not for a season.
+    has_seasons = np.ptp(training.admitted) > np.timedelta64(365, "D")
+    yield _plain(
+        features if has_seasons else features.drop(columns="month", errors="ignore"), categories
+    )
     chained = {group for chain in _CHAINS for group in chain}
     alone = [((name,),) for name in categories if (name,) not in chained]
     for chain in (*_CHAINS, *alone):
@@ -114,7 +119,7 @@ class _Groups:
 def _typical_lengths(
     training: Stays, chain: list[tuple[str, ...]], folds: Rows
 ) -> tuple[Step, Columns]:
-    """Mean and median stay in each group of a chain. The mean is geometric, which long stays sway less."""
+    """Mean and median of ln(1 + days) in each group of a chain. Long stays sway that mean less."""
     groupings = [_Groups(training.features, names) for names in chain]
     logs = np.log1p(training.days)
     # The figures without each fold come first, and those of all the stays last.

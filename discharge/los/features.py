@@ -12,13 +12,15 @@ from discharge.snapshot import Snapshot
 
 # These columns of the result hold several codes in a cell, so they are no ordinary categories.
 CODE_LISTS = ("comorbidities", "procedure_list")
+# In these, a blank is no gap in the record.
+BLANK_MEANS_NONE = (*CODE_LISTS, "previous_mean_days", "previous_last_days", "days_since_discharge")
 
 _BROAD_SPECTRUM = r"(?:^|;)\s*(?:J01DH|J01CR05)"  # ATC: carbapenems, piperacillin with tazobactam
 _SECONDS_A_DAY = 86_400
 
 
 def admission_features(snapshot: Snapshot) -> pd.DataFrame:
-    """A row for each stay, with floats and categories. Which columns it has depends on the extract's."""
+    """A row for each stay, of floats and categories. The columns follow from the extract's."""
     stays, admitted = snapshot.stays, snapshot.stays.admitted
     columns: dict[str, Any] = {
         "weekday": admitted.dt.weekday.astype(float),

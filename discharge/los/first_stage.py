@@ -60,9 +60,13 @@ def _predict_nights(snapshot: Snapshot) -> Floats:
     days = stage.held_out.reindex(snapshot.stays.index).to_numpy(copy=True)
     unseen = pd.isna(days)
     days[unseen] = stage.model.predict(admission_features(snapshot)[unseen])
-    if has_times(refit):
-        admitted = snapshot.stays.admitted
-        days += ((admitted - admitted.dt.normalize()) / DAY).to_numpy() - 0.5
+    return as_nights(days, snapshot.stays.admitted, refit)
+
+
+def as_nights(days: Floats, admitted: pd.Series, fitted_on: Snapshot) -> Floats:
+    """Where a model learned fractional days, the time of admission decides how many nights they span."""
+    if has_times(fitted_on):
+        days = days + ((admitted - admitted.dt.normalize()) / DAY).to_numpy() - 0.5
     return days.clip(0)
 
 

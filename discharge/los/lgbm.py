@@ -6,26 +6,61 @@ import pandas as pd
 
 from discharge.los.base import Fitted, Stays, shares
 from discharge.los.encoding import fit_encoder
+from discharge.los.recipe import Parameters, Recipe, genetic_search, steps
+from discharge.metrics import Floats
 
-DEFAULTS = {"num_iterations": 80, "learning_rate": 0.1, "num_leaves": 24, "min_data_in_leaf": 30}
+_DEFAULT = {
+    "num_iterations": 150,
+    "learning_rate": 0.07,
+    "num_leaves": 40,
+    "min_data_in_leaf": 50,
+    "feature_fraction": 0.35,
+    "bagging_fraction": 1.0,
+}
+_SPACE = {
+    "num_iterations": [round(trees) for trees in steps(100, 600, 9, log=True)],
+    "learning_rate": steps(0.01, 0.2, 14, log=True),
+    "num_leaves": range(8, 65, 4),
+    "min_data_in_leaf": range(10, 101, 5),
+    "feature_fraction": steps(0.1, 0.7, 13),
+    "bagging_fraction": steps(0.5, 1, 11),
+}
+_FIXED = {
+    "objective": "l1",
+    "max_bin": 63,
+    "cat_smooth": 30,
+    "cat_l2": 30,
+    "bagging_freq": 1,
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
 
 
 def fit(training: Stays) -> Fitted:
-    encoder, table = fit_encoder(training)
-    numbers = list(table.select_dtypes("number")) or list(table)
-    parameters = DEFAULTS | {
-        "objective": "l1",
-        "max_bin": 63,
-        "feature_fraction": 0.5,
-        "num_threads": 1,
-        "deterministic": True,
-        "force_col_wise": True,
-        "seed": training.settings.seed,
-        "verbosity": -1,
-    }
-    booster = lightgbm.train(parameters, lightgbm.Dataset(table[numbers].to_numpy(), training.days))
+    return Recipe(boost, fit_encoder).fit(training, _DEFAULT)
 
-    def predict(features: pd.DataFrame) -> np.ndarray:
-        return np.asarray(booster.predict(encoder(features)[numbers].to_numpy(), num_threads=1))
 
-    return Fitted(predict, importance=shares(numbers, booster.feature_importance("gain")))
+def fit_ga(training: Stays) -> Fitted:
+    """Tuned by absolute error: squared error would favour models that stray from the median."""
+    return genetic_search(Recipe(boost, fit_encoder), training, _DEFAULT, _SPACE, "mae")
+
+
+def boost(table: pd.DataFrame, target: Floats, parameters: Parameters, seed: int) -> Fitted:
+    categories = [at for at, kind in enumerate(table.dtypes) if kind == "category"]
+    settings = _FIXED | parameters | {"seed": seed}
+    # A small site could otherwise make no split at all.
+    settings["min_data_in_leaf"] = max(2, min(settings["min_data_in_leaf"], len(table) // 10))
+    data = lightgbm.Dataset(_as_numbers(table), target, categorical_feature=categories)
+    booster = lightgbm.train(settings, data)
+    return Fitted(
+        lambda rows: np.asarray(booster.predict(_as_numbers(rows), num_threads=1)),
+        importance=shares(table, booster.feature_importance("gain")),
+    )
+
+
+def _as_numbers(table: pd.DataFrame) -> Floats:
+    """LightGBM refuses some of users' column names, and keeps a frame's labels in its model."""
+    codes = {name: column.cat.codes for name, column in table.select_dtypes("category").items()}
+    return table.assign(**{name: code.where(code >= 0) for name, code in codes.items()}).to_numpy(float)

@@ -9,10 +9,12 @@ from discharge.los import LOS_MODELS
 from discharge.los.base import Fitted, Stays
 from discharge.los.constants import fit_median
 from discharge.los.features import admission_features
+from discharge.los.matrix import Transform
 from discharge.metrics import Floats
 from discharge.snapshot import DAY, Snapshot
 
 MIN_TRAINING_STAYS = 50
+_MIN_PATIENTS = 10
 _SETTLING = 78 * DAY  # Oristrell and others (2024)
 
 
@@ -22,12 +24,22 @@ def has_times(snapshot: Snapshot) -> bool:
     return all((moment != moment.dt.normalize()).any() for moment in moments)
 
 
-def length_of_stay(snapshot: Snapshot) -> Floats:
-    """Each stay's nights, or fractional days where the extract has times. NaN while it is open."""
-    admitted, discharged = snapshot.stays.admitted, snapshot.stays.discharged
+def days_until(snapshot: Snapshot, ends: pd.Series) -> Floats:
+    """From each admission to its end: nights, or fractional days where the extract has times."""
+    admitted = snapshot.stays.admitted
     if not has_times(snapshot):
-        admitted, discharged = admitted.dt.normalize(), discharged.dt.normalize()
-    return ((discharged - admitted) / DAY).to_numpy(dtype=float)
+        admitted, ends = admitted.dt.normalize(), ends.dt.normalize()
+    return ((ends - admitted) / DAY).to_numpy(dtype=float)
+
+
+def length_of_stay(snapshot: Snapshot) -> Floats:
+    """NaN while a stay is open."""
+    return days_until(snapshot, snapshot.stays.discharged)
+
+
+def days_so_far(snapshot: Snapshot) -> Floats:
+    """A closed stay's length, and the least that an open one will have lasted."""
+    return days_until(snapshot, snapshot.stays.discharged.fillna(snapshot.index_date))
 
 
 def last_training_day(snapshot: Snapshot) -> pd.Timestamp:
@@ -45,16 +57,20 @@ def admitted_between(snapshot: Snapshot, first: pd.Timestamp, last: pd.Timestamp
     return snapshot.stays.admitted.dt.normalize().isin(usable.index[usable])
 
 
-def closed_stays(snapshot: Snapshot, among: pd.Series) -> Stays:
-    stays, days = snapshot.stays, length_of_stay(snapshot)
+def all_stays(snapshot: Snapshot) -> Stays:
+    """Every stay, the open ones with their days so far."""
+    stays = snapshot.stays
     patients = np.arange(len(stays))
     if "patient_id" in stays:
         known = pd.factorize(stays.patient_id)[0]
         patients = np.where(known >= 0, known, len(stays) + patients)
-    every = Stays(
-        admission_features(snapshot), days, stays.admitted.to_numpy(), patients, snapshot.settings
-    )
-    return every.take(among.to_numpy() & ~np.isnan(days))
+    features, days = admission_features(snapshot), days_so_far(snapshot)
+    closed = stays.discharged.notna().to_numpy()
+    return Stays(features, days, closed, stays.admitted.to_numpy(), patients, snapshot.settings)
+
+
+def closed_stays(snapshot: Snapshot, among: pd.Series) -> Stays:
+    return all_stays(snapshot).take((among & snapshot.stays.discharged.notna()).to_numpy())
 
 
 def training_stays(snapshot: Snapshot) -> Stays:
@@ -64,21 +80,45 @@ def training_stays(snapshot: Snapshot) -> Stays:
 
 def fit_model(name: str, training: Stays) -> Fitted:
     """Fit a registered model. Its predictions are finite, and within the lengths that it saw."""
-    fit = LOS_MODELS.load(name)
-    if len(training) < MIN_TRAINING_STAYS or np.ptp(training.days) == 0:
+    fit, own = LOS_MODELS.load(name), training.settings.los
+    if own.trim and len(training):
+        training = training.trimmed(training)
+    if not is_enough(training):
         return replace(fit_median(training), fallback=None if name == "median" else "median")
-    fitted: Fitted = fit(training)
+    if not own.full_icd_codes:
+        training = replace(
+            training, features=training.features.drop(columns="diagnosis", errors="ignore")
+        )
+    fill = _imputation(training)
+    fitted: Fitted = fit(replace(training, features=fill(training.features)))
     longest = training.days.max()
 
     def predict(features: pd.DataFrame) -> Floats:
         if len(features) == 0:
             return np.empty(0)
-        days = np.asarray(fitted.predict(features), dtype=float).ravel()
+        days = np.asarray(fitted.predict(fill(training.conform(features))), dtype=float).ravel()
         if len(days) != len(features) or np.isnan(days).any():
             raise FloatingPointError(f"{name} did not predict a number for every stay.")
         return days.clip(0, longest)
 
     return replace(fitted, predict=predict)
+
+
+def is_enough(training: Stays) -> bool:
+    """Whether there is anything to learn. One patient's stays cannot validate each other."""
+    return (
+        len(training) >= MIN_TRAINING_STAYS
+        and len(np.unique(training.patients)) >= _MIN_PATIENTS
+        and bool(np.ptp(training.days) > 0)
+    )
+
+
+def _imputation(training: Stays) -> Transform:
+    if not training.settings.los.hot_deck:
+        return lambda features: features
+    from discharge.los.hot_deck import fit_hot_deck
+
+    return fit_hot_deck(training)
 
 
 def out_of_fold(name: str, training: Stays, folds: int) -> Floats:

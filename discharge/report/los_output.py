@@ -1,0 +1,75 @@
+"""The files of `los` and `long-stays`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from discharge.errors import InputError
+from discharge.extract import Extract, Finding
+from discharge.files import write_csv
+from discharge.report import folder
+from discharge.report.page import SIMULATED, render
+from discharge.report.tables import Table
+from discharge.report.terminal import print_files, print_findings, print_table, say
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except (PermissionError, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
+        raise InputError(
+            f"Cannot write {error.filename2 or error.filename}: {error.strerror}. "
+            "Close the file if it is open in another program, or choose another --out."
+        ) from None
+
+
+def write_tables(out: Path, tables: Mapping[str, pd.DataFrame]) -> list[Path]:
+    paths = {out / f"{name}.csv": table for name, table in tables.items()}
+    out.mkdir(parents=True, exist_ok=True)
+    folder.make_way(out, [path.name for path in paths])
+    for path, table in paths.items():
+        write_csv(table.round({c: 4 for c in table.select_dtypes("float") if c != "p_value"}), path)
+    folder.record(out, paths)
+    return list(paths)
+
+
+def publish(
+    template: str,
+    pages: Sequence[dict[str, Any]],
+    overview: Table,
+    tables: Mapping[str, pd.DataFrame],
+    extract: Extract,
+    findings: Sequence[Finding],
+    out: Path,
+) -> None:
+    """Write the tables and the report, and sum them up in the terminal.
+
+    A page has its `site`, a `description` and `summaries`, the tables for the terminal.
+    """
+    if len(extract.set_aside):
+        tables = {**tables, "set_aside": extract.set_aside}
+    sites, several = {page["site"] for page in pages}, len(pages) > 1
+    general = [each for each in findings if each.site not in sites]
+    own = [
+        page | {"findings": [f for f in findings if f.site == page["site"] or not several]}
+        for page in pages
+    ]
+    with writing():
+        written = write_tables(out, tables)
+        context = {"pages": own, "overview": overview, "general": general}
+        report = render(template, out / "report.html", simulated=extract.simulated, **context)
+    if extract.simulated:
+        say(SIMULATED, "yellow")
+    if not several:
+        say(pages[0]["description"])
+    for table in [overview] if several else pages[0]["summaries"]:
+        say()
+        print_table(table)
+    say()
+    shown = [f for f in findings if not several or f in general or f.code == "model-failed"]
+    print_findings(shown, name_sites=len(extract.hospitals) > 1)
+    print_files([report, *written])
