@@ -27,7 +27,7 @@ def train(panel: Panel) -> TrainedNetwork:
     def build(input_days: int) -> QuantileNetwork:
         levels = list(LEVELS.values())
         if own.loss == "mqf2":
-            loss = MQF2DistributionLoss(HORIZON, levels, es_num_samples=10)
+            loss = MQF2DistributionLoss(HORIZON, levels)
             outputs = len(loss.distribution_arguments)
         else:
             loss, outputs = QuantileLoss(levels), len(levels)

@@ -19,6 +19,7 @@ def train(panel: Panel) -> TrainedNetwork:
     own, seed = panel.settings.networks.tcn, panel.settings.seed
 
     def build(input_days: int) -> _Tcn:
+        # The network inside `TCNModel`, without the Lightning trainer around it.
         network = _TCNModule(
             input_size=len(CHANNELS),
             kernel_size=own.kernel_size,
@@ -45,9 +46,9 @@ class _Tcn(TorchLearner):
     def loss_of(self, *batch: torch.Tensor) -> torch.Tensor:
         inputs, targets, weights = batch
         # As in darts, training scores every day of the window. Validation scores the forecast alone.
-        days = slice(HORIZON if self.network.training else -HORIZON, None)
-        errors = self._week_later(inputs)[:, -weights[:, days].shape[1] :] - targets[:, days]
-        return (weights[:, days] * errors.abs()).sum() / weights[:, days].sum()
+        errors = (self._week_later(inputs) - targets[:, HORIZON:]).abs()
+        days = errors.shape[1] if self.network.training else HORIZON
+        return (weights[:, -days:] * errors[:, -days:]).sum() / weights[:, -days:].sum()
 
     def forecast_of(self, inputs: torch.Tensor) -> torch.Tensor:
         return self._week_later(inputs)[:, -HORIZON:]

@@ -166,7 +166,7 @@ def train_on_windows(
     curve = train(learner, training, validation, own, panel.settings)
 
     observed = panel.discharges[_weeks(validation.starts).ravel()]
-    fitted = validation.predict(learner)[..., 0]
+    fitted = np.median(validation.predict(learner), axis=-1)
     errors = observed - fitted
     skew = gives_median * (np.nanmean(errors, axis=0) - np.nanmedian(errors, axis=0))
     return TrainedNetwork(learner, scaling, input_days, curve, dispersion(observed, fitted), skew)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from discharge.los.base import Fitted, Stays
 from discharge.los.matrix import fit_matrix
@@ -26,7 +27,7 @@ class _Rows:
 def fit(training: Stays) -> Fitted:
     own = training.settings.networks.mlp
     to_matrix, matrix = fit_matrix(training)
-    stays = _Rows(matrix.to_numpy(), training.days.astype(np.float32))
+    stays = _Rows(_inputs(matrix, training.features), training.days.astype(np.float32))
     # The last months validate, but never more than a third of the stays.
     boundary = training.admitted[-1] - np.timedelta64(own.validation_days, "D")
     split = max(int(np.searchsorted(training.admitted, boundary, "right")), len(stays) * 2 // 3)
@@ -35,7 +36,12 @@ def fit(training: Stays) -> Fitted:
     network = _network(earlier, own.hidden_size, training.settings.seed)
     learner = KerasLearner(network, _mae, own)
     curve = train(learner, earlier, later, own, training.settings)
-    return Fitted(lambda features: learner.predict(to_matrix(features).to_numpy()), loss_curve=curve)
+    return Fitted(lambda rows: learner.predict(_inputs(to_matrix(rows), rows)), loss_curve=curve)
+
+
+def _inputs(matrix: pd.DataFrame, features: pd.DataFrame) -> np.ndarray:
+    """With a flag for each weekday: four units cannot pick Friday out of a number."""
+    return np.hstack([matrix, features[["weekday"]].to_numpy() == np.arange(7)], dtype=np.float32)
 
 
 def _network(stays: _Rows, hidden_size: int, seed: int) -> keras.Model:
