@@ -82,7 +82,9 @@ class Snapshot:
             return DATES_SHIFTED
         line, day = self._line, self.index_date.date()
         idle = ~line.excluded & (np.cumsum(line.admissions[::-1])[::-1] == 0)
-        if idle.any() and (idle.sum() >= silence.IDLE_DAYS or (self._missing[-1] and not self._draining)):
+        if idle.any() and (
+            idle.sum() >= silence.IDLE_DAYS or (self._missing[-1] and not self._draining)
+        ):
             return (
                 f"There is no admission in the {counted(idle.sum(), 'day')} before {day}. If "
                 "records have stopped, export them again; if it was closed, list the days under `exclude`."

@@ -99,7 +99,8 @@ def find_ending(stays: pd.DataFrame, reopened: int | None, settings: Settings, n
             raise InputError(
                 f"`extracted_at` is {settings.extracted_at}, before the first admission. Correct it."
             )
-    if silence.is_draining(whole.before(last + 2)):
+    final = whole.discharged[whole.discharged <= last + silence.IDLE_DAYS].max(initial=last)
+    if silence.is_draining(whole.before(int(final) + 1)):
         # Admissions taper off in such a table, so only the discharges can show a partial day.
         line = whole.before(last + 1)
         end = last - (not settings.extracted_at and silence.ends_short(line, line.discharges))
@@ -110,9 +111,11 @@ def find_ending(stays: pd.DataFrame, reopened: int | None, settings: Settings, n
         unfinished = last in (reopened, _today(whole.admitted, settings))
         ending = _last_whole_day(whole, last - unfinished, last)
     if ending.end < last:
-        first, final = date_of(ending.end + 1).date(), date_of(last).date()
+        first, latest = date_of(ending.end + 1).date(), date_of(last).date()
         days = (
-            f"The last day, {final}, is" if first == final else f"The days from {first} to {final} are"
+            f"The last day, {latest}, is"
+            if first == latest
+            else f"The days from {first} to {latest} are"
         )
         notes.warn(
             "partial-day",

@@ -202,8 +202,9 @@ def _with_wards(
         [*columns.CODES, *columns.IDENTIFIERS, "file", "ward"]
     ):
         table[name] = renamed(table[name], spellings(table[name], table.admitted, settled))
-    check_limit("sites", table.site.nunique())
+    check_limit("sites", sites := table.site.nunique())
     if "ward" in table:
+        check_limit("wards at one site", table.ward.nunique() / sites)
         wards.name_wards([(table, "admitted")], settings, settled)
     stays, moves = one_row_a_stay(table, notes)
     in_rows = moves is not None and raw_moves is None
@@ -263,8 +264,7 @@ def _filled_at_discharge(stays: Table, settings: Settings, notes: Notes) -> tupl
         name
         for name in stays.columns.difference([*NOT_FEATURES, "ward", "department"], sort=False)
         if giveaways.blank_while_open(stays[name], is_open)
-        or (name not in columns.STAY_COLUMNS
-        and giveaways.marks_open(stays[name], is_open))
+        or (name not in columns.STAY_COLUMNS and giveaways.marks_open(stays[name], is_open))
     )
     notes.findings += [giveaways.giveaway(name, giveaways.FILLED_AT_DISCHARGE) for name in withheld]
     return withheld

@@ -45,6 +45,7 @@ def clean_stays(raw: Raw, settings: Settings, notes: Notes) -> pd.DataFrame:
     faults = {
         "admission date blank or unreadable": ~is_real(admitted),
         "discharge date unreadable": unreadable["discharged"],
+        "time of move unreadable": unreadable.get("entered", False),
         "discharge before admission": table.discharged < admitted,
         f"stay of more than {settings.longest_stay} nights": discharged.notna()
         & (nights > settings.longest_stay),

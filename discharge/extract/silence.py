@@ -11,6 +11,7 @@ from discharge.extract.timeline import Flags, Integers, Timeline
 # Every day of a history is tested, so silence needs stronger evidence than the last days do.
 _IMPROBABLE_GAP = 1e-6
 _IMPROBABLE_END = 1e-4
+_IMPROBABLE_EMPTY = 0.01
 _FAR_BELOW = 0.5
 _REFERENCE_DAYS = 56
 # The variance of a site's level from one season to the next, as a share of its square.
@@ -35,7 +36,9 @@ class Usual:
         means = np.bincount(days % 7, counts[days]) / seen
         fitted = means[days % 7]
         excess = ((counts[days] - fitted) ** 2).sum() * len(days) / (len(days) - 7) - fitted.sum()
-        return cls(means, max(0, excess / (fitted**2).sum()), _DRIFT + 1 / fitted.sum())
+        dispersion = max(0, excess / (fitted**2).sum())
+        # Patients who come or go in batches make whole weeks uneven too.
+        return cls(means, dispersion, _DRIFT + 1 / fitted.sum() + dispersion**2 / 2)
 
     def expected(self, line: Timeline, days: Integers) -> NDArray[np.float64]:
         """The least that these days would usually bring. A holiday may halve the quietest weekday."""
@@ -56,14 +59,13 @@ class Usual:
         return float(np.exp(size * np.log(size / (size + mean)) + np.cumsum([0, *steps])).sum())
 
 
-def _usual_before(line: Timeline, counts: Integers, day: int, doubtful: Flags) -> Usual | None:
-    ordinary = np.flatnonzero(~(line.excluded | line.quiet | doubtful))
+def _ordinary(line: Timeline) -> Integers:
+    return np.flatnonzero(~(line.excluded | line.quiet))
+
+
+def _usual_before(line: Timeline, counts: Integers, day: int) -> Usual | None:
+    ordinary = _ordinary(line)
     return Usual.of(counts, ordinary[ordinary < day][-_REFERENCE_DAYS:])
-
-
-def _usual_after(line: Timeline, counts: Integers, day: int, doubtful: Flags) -> Usual | None:
-    ordinary = np.flatnonzero(~(line.excluded | line.quiet | doubtful))
-    return Usual.of(counts, ordinary[ordinary > day][:_REFERENCE_DAYS])
 
 
 def runs(flags: Flags) -> Integers:
@@ -83,7 +85,9 @@ def _silences(line: Timeline, counts: Integers) -> Flags:
         doubtful[first:stop] = True
     for first, stop in suspects:
         days = positions[first:stop]
-        sides = (side(line, counts, first, doubtful) for side in (_usual_before, _usual_after))
+        sound = _ordinary(line)[~doubtful[_ordinary(line)]]
+        nearby = sound[sound < first][-_REFERENCE_DAYS:], sound[sound > first][:_REFERENCE_DAYS]
+        sides = (Usual.of(counts, side) for side in nearby)
         chances = [usual.chance(0, usual.expected(line, days)) for usual in sides if usual]
         silent[days] = max(chances, default=1) < _IMPROBABLE_GAP
     return silent
@@ -101,26 +105,27 @@ def missing_days(line: Timeline, draining: bool) -> Flags:
         nights = np.bincount((line.discharged - line.admitted)[line.closed]) / line.closed.sum()
         lost = np.convolve(np.ones(stop - first), nights)[stop - first :][: len(missing) - stop]
         days = stop + np.flatnonzero(np.minimum.accumulate(lost) > 0.3)
-        usual = _usual_before(line, line.discharges, first, missing)
+        usual = _usual_before(line, line.discharges, first)
         if usual and line.discharges[days].sum() < 0.8 * usual.means[days % 7].sum():
             missing[days] = True
     return missing
 
 
-def shortfall(line: Timeline, counts: Integers, last_days: int) -> tuple[float, float]:
-    """The last days' count as a share of the usual, and the chance of one so low."""
+def ends_short(line: Timeline, counts: Integers, last_days: int = 1) -> bool:
+    """Whether the last days are far below their own weekdays, allowing for chance and holidays."""
     first = len(counts) - last_days
-    usual = _usual_before(line, counts, first, np.zeros(len(counts), bool)) if first > 0 else None
+    usual = _usual_before(line, counts, first)
     days = np.arange(first, len(counts))
     if usual is None or line.excluded[days].any():
-        return 1.0, 1.0
-    expected, count = usual.expected(line, days), counts[days].sum()
-    return count / max(expected.sum(), 1e-9), usual.chance(count, expected)
+        return False
+    count = counts[days].sum()
+    far_below = count < _FAR_BELOW * usual.means[days % 7].sum()
+    return far_below and _improbable_end(line, usual.chance(count, usual.expected(line, days)))
 
 
-def ends_short(line: Timeline, counts: Integers, last_days: int = 1) -> bool:
-    share, chance = shortfall(line, counts, last_days)
-    return share < _FAR_BELOW and chance < _IMPROBABLE_END
+def _improbable_end(line: Timeline, chance: float) -> bool:
+    """Without a country, the chance is that of a holiday already, so less is asked of it."""
+    return chance < _IMPROBABLE_END * (1 if line.settings.country else 20)
 
 
 def late_days(line: Timeline) -> int:
@@ -128,7 +133,7 @@ def late_days(line: Timeline) -> int:
     counts = line.discharges
     if len(counts) < 3 * _LATE_DAYS:
         return 0
-    usual = _usual_before(line, counts, len(counts) - _LATE_DAYS, np.zeros(len(counts), bool))
+    usual = _usual_before(line, counts, len(counts) - _LATE_DAYS)
     days = np.arange(len(counts) - 1, len(counts) - 1 - _LATE_DAYS, -1)
     if usual is None or line.excluded[-1]:
         return 0
@@ -138,7 +143,7 @@ def late_days(line: Timeline) -> int:
     # The late days are those that are nearer to nothing than to their usual count, taken together.
     length = int(np.cumsum(0.7 * expected - counts[days]).argmax()) + 1
     count, expected = counts[days[:length]].sum(), expected[:length]
-    late = count < _FAR_BELOW * expected.sum() and usual.chance(count, expected) < _IMPROBABLE_END
+    late = count < _FAR_BELOW * expected.sum() and _improbable_end(line, usual.chance(count, expected))
     return length if late else 0
 
 
@@ -146,7 +151,7 @@ def probable_pause(line: Timeline, since: int) -> int:
     """For how many days from `since`, after the last admission, the quiet can be put down to chance."""
     first, lengths = since - line.start, []
     for counts in (line.admissions, line.admissions + line.discharges):
-        usual = _usual_before(line, counts, first, np.zeros(len(counts), bool)) if first > 0 else None
+        usual = _usual_before(line, counts, first)
         if usual is None:
             return 0
         spans = (np.arange(first, stop) for stop in range(first + 1, len(counts)))
@@ -156,18 +161,13 @@ def probable_pause(line: Timeline, since: int) -> int:
 
 
 def is_draining(line: Timeline) -> bool:
-    """Whether the hospital is empty, as never before, by the time that its admissions stop."""
+    """Whether the hospital ends empty, as never before, and was emptying while it still admitted."""
     admitting = np.flatnonzero(line.admissions)
-    if not len(admitting):
+    earlier = line.census[: max(admitting.max(initial=0) - 6, 0)][-26 * 7 :]
+    if len(earlier) < 21:
         return False
-    last = admitting[-1]
-    # Where no stay ends on its first day, the last patients to be admitted leave a day later.
-    left = line.census[min(last + 1, len(line.census) - 1)]
-    earlier = line.census[: max(last - 6, 0)][-26 * 7 :]
-    if len(earlier) < 21 or left > 0.35 * np.median(earlier):
+    level, left = np.median(earlier), line.census[-1]
+    if left > 0.05 * level or left >= earlier.min() or line.census[admitting[-1]] > level / 2:
         return False
     usual = Usual.of(earlier, np.arange(len(earlier)))
-    if usual is None or (line.quiet[last] and left > 0):
-        return False
-    lowest = usual.means.min(keepdims=True)
-    return bool(left < earlier.min() and usual.chance(left, lowest) < 100 * _IMPROBABLE_END)
+    return usual is not None and usual.chance(left, usual.means.min(keepdims=True)) < _IMPROBABLE_EMPTY

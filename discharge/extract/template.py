@@ -41,7 +41,7 @@ _TEXT = """\
 # exclude = [{{ first = 2020-03-01, last = 2020-12-31 }}]
 # split_by_sex = true
 
-# Ours = "theirs". A blank, as in site = "", leaves out a column that was taken for the wrong thing.
+# Write ours = "theirs". A blank, as in site = "", leaves out a column that was taken for the wrong thing.
 [columns]
 {columns}
 

@@ -54,7 +54,7 @@ def tidy(values: pd.Series) -> pd.Series:
     if values.str.contains(r'[^!-~ ]|  |^="').any():
         values = values.str.normalize("NFC").str.replace(r'^="(.*)"$', r"\1", regex=True)
         invisible = "[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
-        spaces = "[\x01-\x20\x7f-\xa0\u2000-\u200a\u2028\u2029\u202f\u3000]+"
+        spaces = "[\\x00-\x20\x7f-\xa0\u2000-\u200a\u2028\u2029\u202f\u3000]+"
         values = values.str.replace(invisible, "", regex=True).str.replace(spaces, " ", regex=True)
     values = values.str.strip()
     return values.mask(values.str.lower().isin(_BLANKS))
@@ -122,7 +122,9 @@ def feature(column: pd.Series, name: str, decimal: str | None) -> pd.Series:
     column = text(column)
     counts = column.value_counts()
     values = pd.Series(counts.index, dtype="str")
-    numeric = values.str.fullmatch(r"[<>+−-]? ?[\d.,' ]*\d(e[+-]?\d+)? ?[%+]?|true|false", case=False)
+    numeric = values.str.fullmatch(
+        "[<>+\u2212-]? ?" r"[\d.,' ]*\d(e[+-]?\d+)? ?[%+]?|true|false", case=False
+    )
     mostly = counts[numeric.to_numpy()].sum() >= 0.95 * counts.sum() or numeric.mean() >= 0.9
     return numbers(column, name, decimal) if mostly and not values.str.match(r"0\d").any() else column
 

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import re
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -17,10 +19,11 @@ from discharge.extract.readers.raw import HEADER_ROWS, Raw
 
 _DELIMITERS = ",;\t|"
 _CHUNK = 2**20
+_DATE = re.compile(r"\d[-/. ]\w+[-/. ]\d|\d{5}")
 
 
 def read_delimited(path: Path, layout: Layout, encoding: str) -> Raw:
-    head = _scan(path, encoding)
+    head, line_count = _scan(path, encoding)
     delimiter, headers, header_row, lines = _find_header(head, layout, path.name)
     found = layout.match(headers, path.name)
     names = [str(at) for at in range(len(headers))]
@@ -49,15 +52,16 @@ def read_delimited(path: Path, layout: Layout, encoding: str) -> Raw:
             ),
         ).to_pandas()
     except pa.ArrowInvalid:
-        raise InputError(
-            f"{path.name} has no rows that can be read. Look for a quote left open."
-        ) from None
+        _refuse_open_quotes(path, encoding, delimiter, len(headers))
+        raise InputError(f"{path.name} has no rows that can be read under its header.") from None
+    if len(table) + len(ragged) + lines < line_count:
+        _refuse_open_quotes(path, encoding, delimiter, len(headers))
     table.index = np.setdiff1d(
         np.arange(1, len(table) + len(ragged) + 1), list(ragged), assume_unique=True
     )
     overlong = []
     if ragged:
-        mended, overlong = _mend(ragged, delimiter, names, path.name, header_row)
+        mended, overlong = _mend(ragged, delimiter, names)
         table = pd.concat([table, mended[used]]).sort_index()
     cells = {ours: table[names[at]].array for ours, at in found.items()}
     raw = Raw.of(cells, table.index + header_row, headers, found)
@@ -66,14 +70,19 @@ def read_delimited(path: Path, layout: Layout, encoding: str) -> Raw:
     return raw
 
 
-def _scan(path: Path, encoding: str) -> str:
-    """Check the size and the encoding a chunk at a time, and return the start of the text."""
+def _text(path: Path, encoding: str) -> io.TextIOWrapper:
+    return io.TextIOWrapper(pa.input_stream(path, buffer_size=_CHUNK), encoding)
+
+
+def _scan(path: Path, encoding: str) -> tuple[str, int]:
+    """Check the size and the encoding a chunk at a time. Returns the text's start, and its lines."""
     check_limit("bytes when unpacked", path.stat().st_size, path.name)
-    head, size, lines = "", 0, 0
+    head, size, lines, ended = "", 0, 0, True
     try:
-        with io.TextIOWrapper(pa.input_stream(path, buffer_size=_CHUNK), encoding) as stream:
+        with _text(path, encoding) as stream:
             while chunk := stream.read(_CHUNK):
                 head, size, lines = head or chunk, size + len(chunk), lines + chunk.count("\n")
+                ended = chunk.endswith("\n")
                 check_limit("bytes when unpacked", size, path.name)
                 check_limit("rows", lines - 1, path.name)
     except UnicodeError:
@@ -81,7 +90,7 @@ def _scan(path: Path, encoding: str) -> str:
             f"{path.name} is not {encoding} text. Set `encoding` in the settings: Windows programs "
             'often write encoding = "cp1252", and Excel\'s Unicode text is "utf-16".'
         ) from None
-    return head.removeprefix("\ufeff")
+    return head.removeprefix("\ufeff"), lines + (not ended)
 
 
 def _find_header(head: str, layout: Layout, name: str) -> tuple[str, list[str], int, int]:
@@ -100,17 +109,29 @@ def _find_header(head: str, layout: Layout, name: str) -> tuple[str, list[str], 
     raise layout.no_header(seen, name)
 
 
-def _mend(
-    ragged: dict[int, str], delimiter: str, names: list[str], name: str, header_row: int
-) -> tuple[pd.DataFrame, list[int]]:
+def _refuse_open_quotes(path: Path, encoding: str, delimiter: str, width: int) -> None:
+    """A cell may span lines, but one that holds whole rows began with a stray quote."""
+    number = 0
+    with _text(path, encoding) as stream, suppress(csv.Error):  # an endless cell is the same fault
+        for row in csv.reader(stream, delimiter=delimiter):
+            spans = (cell.split("\n")[1:] for cell in row if "\n" in cell)
+            if any(
+                line.count(delimiter) >= width - 1 and _DATE.search(line) for s in spans for line in s
+            ):
+                break
+            number += 1
+        else:
+            return
+    raise InputError(
+        f"A quote that opens in row {number + 1} of {path.name} takes in the rows after it. "
+        "Remove it, or export again with quoting on."
+    )
+
+
+def _mend(ragged: dict[int, str], delimiter: str, names: list[str]) -> tuple[pd.DataFrame, list[int]]:
     """Rows whose trailing blanks were trimmed or padded, and the numbers of those with cells to spare."""
     rows, overlong = [], []
     for number, line in ragged.items():
-        if line.count('"') % 2 and "\n" in line.strip():
-            raise InputError(
-                f"A quote that opens in row {number + header_row} of {name} is never closed. "
-                "Remove it, or export again with quoting on."
-            )
         cells = next(csv.reader([line], delimiter=delimiter), [])
         if any(cell.strip() for cell in cells[len(names) :]):
             overlong.append(number)

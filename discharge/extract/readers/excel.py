@@ -31,7 +31,7 @@ def _read_sheets(book: CalamineWorkbook, layout: Layout, only: str | None, name:
     visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
     parts, seen = {}, []
     for title in [only] if only else visible:
-        rows = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
         top = [[str(cell) for cell in row] for row in rows[:HEADER_ROWS]]
         seen += top
         if (at := layout.find_header(top)) is not None:

@@ -28,7 +28,9 @@ _ADMISSIONS = {
 }
 _TRIAGE = {
     **dict(zip(VITALS, ("temperature", "heartrate", "resprate", "o2sat", "sbp", "dbp"), strict=True)),
-    "pain": "pain", "acuity": "acuity", "chief_complaint": "chiefcomplaint",
+    "pain": "pain",
+    "acuity": "acuity",
+    "chief_complaint": "chiefcomplaint",
 }
 # Coded at discharge, so read only when `features` names them.
 _CODED_LATE = {"hospital_diagnoses": "diagnoses_icd", "hospital_procedures": "procedures_icd"}

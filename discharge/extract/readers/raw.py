@@ -73,13 +73,12 @@ def _plain(column: pd.Series) -> pd.Series:
     if (
         isinstance(column.dtype, pd.DatetimeTZDtype)
         or column.dtype == "str"
-        or (column.dtype.kind == "M"
-        and isinstance(column.dtype, np.dtype))
+        or (column.dtype.kind == "M" and isinstance(column.dtype, np.dtype))
     ):
         return column
     if column.dtype.kind in "iufb" and not isinstance(column.dtype, pd.CategoricalDtype):
-        known = column.dropna()
-        if column.dtype.kind == "f" and ((known % 1 == 0) & (known.abs() < 2**63)).all():
+        known = column.dropna().to_numpy(float)
+        if column.dtype.kind == "f" and ((known == known.round()) & (abs(known) < 2**63)).all():
             column = column.astype("Int64")
         return pa.array(column).cast(pa.large_string()).to_pandas()
     try:
