@@ -2,13 +2,45 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from discharge.files import whole_file
+import pandas as pd
+
+from discharge.errors import InputError
+from discharge.files import whole_file, write_csv
 
 _RECORD = ".written.json"
+_DECIMALS = 4
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """Turn a locked file or an unusable folder into a message."""
+    try:
+        yield
+    except (PermissionError, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
+        raise InputError(
+            f"Cannot write {error.filename2 or error.filename}: {error.strerror}. "
+            "Close the file if it is open in another program, or choose another --out."
+        ) from None
+
+
+def write_tables(out: Path, tables: Mapping[str, pd.DataFrame]) -> list[Path]:
+    """Write each table as NAME.csv, in place of the last run's tables."""
+    paths = {out / f"{name}.csv": table for name, table in tables.items()}
+    make_way(out, [path.name for path in paths])
+    for path, table in paths.items():
+        write_csv(rounded(table), path)
+    record(out, paths)
+    return list(paths)
+
+
+def rounded(table: pd.DataFrame) -> pd.DataFrame:
+    """Small p-values keep their digits."""
+    return table.round({name: _DECIMALS for name in table.select_dtypes("float") if name != "p_value"})
 
 
 def make_way(out: Path, coming: Collection[str]) -> None:

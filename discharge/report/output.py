@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from discharge.errors import InputError
 from discharge.files import write_csv
 from discharge.report import backtest_page, folder, forecast_page
 from discharge.report.page import SIMULATED, render
@@ -14,7 +13,6 @@ from discharge.report.sites import Site, beyond_sites, by_site
 from discharge.report.workbook import write_workbook
 from discharge.results import FORECAST_COLUMNS, Results
 
-_DECIMALS = 4
 _BED_COLUMNS = [
     *("site", "index_date", "date", "horizon", "level", "unit", "model"),
     *("beds", "mean", "q10", "q90", "over_beds", "observed"),
@@ -22,27 +20,13 @@ _BED_COLUMNS = [
 _LAST_WEEK_ONLY = "This is the last week replayed; forecast.csv has every week."
 
 
+@folder.writing()
 def write(results: Results, out: Path) -> list[Path]:
     """Write every output file but the store, and return their paths, the report's first."""
-    try:
-        return _write(results, out)
-    except (PermissionError, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
-        raise InputError(
-            f"Cannot write {error.filename2 or error.filename}: {error.strerror}. "
-            "Close the file if it is open in another program, or choose another --out."
-        ) from None
-
-
-def _write(results: Results, out: Path) -> list[Path]:
     page, workbook, long = (out / name for name in ("report.html", "forecast.xlsx", "forecast.csv"))
-    forecasts = _rounded(results.forecasts[FORECAST_COLUMNS])
-    tables = {out / f"{name}.csv": table for name, table in _further_tables(results).items()}
-    out.mkdir(parents=True, exist_ok=True)
+    forecasts = folder.rounded(results.forecasts[FORECAST_COLUMNS])
     write_csv(forecasts, long)
-    folder.make_way(out, [path.name for path in tables])
-    for path, table in tables.items():
-        write_csv(_rounded(table), path)
-    folder.record(out, tables)
+    tables = folder.write_tables(out, _further_tables(results))
 
     sites, remarks = by_site(results), [SIMULATED] * results.simulated
     if results.kind == "forecast":
@@ -93,8 +77,3 @@ def _further_tables(results: Results) -> dict[str, pd.DataFrame]:
         tables["beds"] = beds.astype({"beds": "Int64"})
     tables = {name: table for name, table in tables.items() if len(table)}
     return tables if results.patients is None else tables | {"patients": results.patients}
-
-
-def _rounded(table: pd.DataFrame) -> pd.DataFrame:
-    """Small p-values keep their digits."""
-    return table.round({name: _DECIMALS for name in table.select_dtypes("float") if name != "p_value"})

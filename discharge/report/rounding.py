@@ -32,9 +32,10 @@ def round_table(
     if not sum(rule.shape[0] for rule in rules):
         return np.rint(exact).astype(np.int64), adds_up
 
-    # The sums form a network flow, so a whole solution always exists (Cox and Ernst, 1982). Rounding
-    # up in place of down changes a cell's error by `1 - 2 * fraction`; totals weigh most.
-    weight = np.where(parents < 0, 100, np.where(is_total, 2, 1))[:, None]
+    # The sums form a network flow, so a whole solution always exists. Rounding up in place of down
+    # changes a cell's squared error by `1 - 2 * fraction`. That matters most in the grand totals, and
+    # then in small numbers, where a 1 in place of a 0 would contradict the range beside it.
+    weight = np.where(parents[:, None] < 0, 100, 1 / np.sqrt(exact + 0.01))
     best = milp(
         (weight * (1 - 2 * (exact % 1))).ravel(),
         integrality=1,

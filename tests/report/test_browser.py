@@ -68,7 +68,8 @@ def press(page, name):
 
 def choose(page, name, label):
     menu = page.locator(f"select[data-switch={name}]:visible")
-    menu.select_option(menu.locator("option", has_text=label).first.get_attribute("value"))
+    labels = [text.strip() for text in menu.locator("option").all_text_contents()]
+    menu.select_option(index=labels.index(label))
 
 
 def rows_of(long, line, measure, model="census"):
@@ -100,7 +101,7 @@ def test_the_sheets_equal_forecast_csv_and_add_up(
             assert (printed[[line["level"] == level for line in lines]].sum(axis=0) == printed[0]).all()
     expect(page.locator(".tile .value").first).to_have_text(lines[0]["last"])
     expect(page.locator(".sheet:visible thead")).to_contain_text("National Day of Catalonia")
-    expect(page.locator(".note:visible")).to_contain_text("Ranges do not add up")
+    expect(page.locator("p.note:visible")).to_contain_text("Ranges do not add up")
 
     pdf = page.pdf(prefer_css_page_size=True)
     width, height = map(float, re.search(rb"/MediaBox \[0 0 ([\d.]+) ([\d.]+)\]", pdf).groups())
@@ -152,7 +153,7 @@ def test_the_forecasts_controls_change_the_sheet_and_the_charts(visit):
         assert [int(day[2]) for day in line["days"]] == rows_of(
             long, line, "discharges", "prophet"
         ).q10.tolist()
-    expect(page.locator(".note:visible")).to_contain_text(
+    expect(page.locator("p.note:visible")).to_contain_text(
         re.compile("need not add up.*stood in", re.DOTALL)
     )
     expect(page.locator(".split")).to_be_hidden()
