@@ -9,6 +9,7 @@ from discharge.report import charts, formats
 from discharge.report.sites import Site
 from discharge.report.tables import Column, Table, table_of
 
+IDEAL = "Ideal"
 _FEATURES_SHOWN = 15
 _MODEL = Column("model", "Model")
 
@@ -17,7 +18,7 @@ def against_diagonal(series: Mapping[str, pd.Series], x: str, y: str, lowest: fl
     """Shares that were promised against shares that came true."""
     axis = {"tickformat": ".0%"}
     chart = charts.lines(series, x, y, xaxis=axis, yaxis=axis, height=340, hovermode="closest")
-    ideal = {"name": "Ideal", "x": [lowest, 1], "y": [lowest, 1], "mode": "lines"}
+    ideal = {"name": IDEAL, "x": [lowest, 1], "y": [lowest, 1], "mode": "lines"}
     chart["data"].append(ideal | {"line": {"color": charts.GREY, "width": 1, "dash": "solid"}})
     return chart
 

@@ -14,6 +14,7 @@ from discharge.report.tables import Column, Table, table_of
 from discharge.snapshot import DAY
 
 BASELINE = "weekday-mean"
+_LINES_DRAWN = 4
 _MODEL = Column("model", "Model")
 _MAE = Column("mae", "MAE", formats.number, "hospital")
 _BEHIND = Column("behind", "Behind the best", str, "95% interval")
@@ -208,6 +209,14 @@ def _mae_over(site: Site, table: str, column: str) -> charts.Figure | None:
     chart = charts.lines(series, title, "MAE", xaxis=axis, yaxis={"rangemode": "tozero"}, height=340)
     for trace in chart["data"]:
         trace["mode"] = "lines+markers"
+    return _untangled(chart)
+
+
+def _untangled(chart: charts.Figure) -> charts.Figure:
+    """Of the models' lines, best first, draw a few and the baseline. The legend turns on the rest."""
+    for trace in chart["data"][_LINES_DRAWN:]:
+        if trace["name"] not in (BASELINE, analysis.IDEAL):
+            trace["visible"] = "legendonly"
     return chart
 
 
@@ -234,4 +243,6 @@ def _by_unit(site: Site, units: pd.DataFrame) -> Table:
 def _calibration(board: pd.DataFrame) -> charts.Figure:
     held = board.set_index("model")[["coverage_50", "coverage_80", "coverage_90"]]
     series = {model: row.set_axis([0.5, 0.8, 0.9]) for model, row in held.iterrows()}
-    return analysis.against_diagonal(series, "Share of days that a range should hold", "Held", 0.5)
+    return _untangled(
+        analysis.against_diagonal(series, "Share of days that it should hold", "Held", 0.5)
+    )

@@ -30,7 +30,7 @@ def lines(series: Mapping[str, pd.Series], x: str, y: str, **layout: Any) -> Fig
 def by_name(traces: list[dict[str, Any]], x: str, count: int, **layout: Any) -> Figure:
     """A chart with `count` names down its side, the first at the top."""
     names = {"type": "category", "autorange": "reversed", "showgrid": False, "dtick": 1, "ticks": ""}
-    return figure(traces, x, yaxis=names, height=110 + 24 * count, **layout)
+    return figure(traces, x, yaxis=names, height=100 + 22 * count, **layout)
 
 
 def bars(values: pd.Series, x: str, **layout: Any) -> Figure:
@@ -44,3 +44,10 @@ def intervals(names: pd.Series, middle: pd.Series, low: pd.Series, high: pd.Seri
     reach = {"array": high - middle, "arrayminus": middle - low, "thickness": 1.5, "width": 4}
     trace = {"mode": "markers", "y": names, "x": middle, "error_x": reach, "marker": {"size": 9}}
     return by_name([trace], x, len(names), xaxis={"zeroline": True, "zerolinecolor": INK})
+
+
+def has_long_names(chart: Figure) -> bool:
+    """Whether the names down the side would leave a phone no room for the chart."""
+    if chart.get("layout", {}).get("yaxis", {}).get("type") != "category":
+        return False
+    return any(len(str(name)) > 18 for trace in chart["data"] for name in trace.get("y", ()))

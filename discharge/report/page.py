@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from discharge.files import whole_file
-from discharge.report import formats
+from discharge.report import charts, formats
 
 SIMULATED = "Simulated data: no real hospital or patient is behind these figures."
 
@@ -49,6 +49,7 @@ def _environment() -> Environment:
     names = "number whole signed percent chance p_value short_day long_day counted"
     environment.filters |= {name: getattr(formats, name) for name in names.split()}
     environment.filters["prose"] = _prose
+    environment.tests["with_long_names"] = charts.has_long_names
     return environment
 
 

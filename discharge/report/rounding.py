@@ -32,13 +32,12 @@ def round_table(
     if not sum(rule.shape[0] for rule in rules):
         return np.rint(exact).astype(np.int64), adds_up
 
-    # The sums form a network flow, so a whole solution always exists. Rounding up in place of down
-    # changes a cell's squared error by `1 - 2 * fraction`. That matters most in the grand totals, and
-    # then in small numbers, where a 1 in place of a 0 would contradict the range beside it.
+    # The sums form a network flow, so the simplex method ends on whole numbers without being told to.
+    # Rounding up in place of down changes a cell's squared error by `1 - 2 * fraction`. That matters most
+    # in the grand totals, then in small numbers, where a 1 for a 0 would contradict the range beside it.
     weight = np.where(parents[:, None] < 0, 100, 1 / np.sqrt(exact + 0.01))
     best = milp(
         (weight * (1 - 2 * (exact % 1))).ravel(),
-        integrality=1,
         bounds=Bounds(np.floor(exact).ravel(), np.ceil(exact).ravel()),
         constraints=LinearConstraint(sparse.vstack(rules), 0, 0),
     )

@@ -26,7 +26,7 @@ _LEVELS: dict[str, dict[str, Any]] = {
     "department": {"bold": True, "bg_color": "#eef2f6"},
     "ward": {},
 }
-_RISKS = [{}, {"bg_color": "#fff1dc"}, {"bg_color": "#f9cf9f", "bold": True}]
+_RISKS: list[dict[str, Any]] = [{}, {"bg_color": "#fff1dc"}, {"bg_color": "#f9cf9f", "bold": True}]
 
 
 def write_workbook(path: Path, weeks: Sequence[Week], long: pd.DataFrame, remarks: list[str]) -> None:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from discharge.metrics import Floats
 from discharge.simulate.layout import NEXT_WARD, WARDS
 
 Integers = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
 DAY_EFFECT_SD = 0.11  # on the log-odds of leaving, shared by all of a day's patients
 TURNING_UP = 0.92

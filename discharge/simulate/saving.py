@@ -20,8 +20,8 @@ def files_beside(stays: Path) -> Files:
     """Name the files, and refuse to replace any that an earlier simulation did not write."""
     if stays.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"--out must name a .csv or .parquet file, not {stays}.")
-    tables = (stays.with_stem(f"{stays.stem}-{name}") for name in ("moves", "booked"))
-    files = Files(stays, *tables, stays.with_name(f"{stays.stem}-settings.toml"))  # type: ignore[call-arg, arg-type]
+    moves, booked = (stays.with_stem(f"{stays.stem}-{name}") for name in ("moves", "booked"))
+    files = Files(stays, moves, booked, stays.with_name(f"{stays.stem}-settings.toml"))
     for path in files:
         if path.exists() and not _is_simulated(path):
             raise InputError(f"{path} exists and does not hold simulated data. Choose another --out.")
