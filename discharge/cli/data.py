@@ -65,7 +65,7 @@ def _first_settings(stays: str | None, settings: "Settings") -> tuple[str, str]:
             headers = getattr(unread, "headers", ())
         loose = Layout((), (*layout.required, *layout.optional), layout.mapped, layout.features)
         once = list(dict.fromkeys(filter(None, headers)))
-        found = {ours: once[at] for ours, at in loose.match(once, stays).items()}
+        found = {ours: once[at] for ours, at in loose.match(once, "The extract").items()}
         unused = [header for header in once if header not in found.values()]
         return template(settings, found, unused, ()), f"The extract cannot be read yet: {refusal}"
     found = extract.columns if extract.kind == "table" else {}

@@ -5,6 +5,7 @@ which makes them from its own rows with `timeline`, `silence`, `giveaways` and `
 """
 
 from discharge.extract.hospital import Extract, Finding, Hospital
-from discharge.extract.reading import as_table, read_extract
+from discharge.extract.reading import read_extract
+from discharge.extract.round_trip import as_table
 
 __all__ = ["Extract", "Finding", "Hospital", "as_table", "read_extract"]

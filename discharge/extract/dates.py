@@ -8,16 +8,18 @@ import pyarrow.compute as pc
 from discharge.errors import InputError
 from discharge.extract.notes import rows_of
 from discharge.extract.timeline import Flags
-from discharge.extract.values import per_value, tidy
+from discharge.extract.values import narrow, per_value, tidy
 from discharge.settings import Settings
 
 _TIME = "datetime64[us]"
 _DAY_AND_CLOCK = (
-    r"^(?P<day>.*?)(?:[ T,:_]+(?P<clock>\d\d?[:h]\d\d(?:\D.*)?)| (?P<dotted>\d\d?\.\d\d(?:\.\d\d)?))?$"
+    r"^(?P<day>.*?)"
+    r"(?:[ T,:_]+(?P<clock>\d\d?[:h]\d\d(?:\D.*)?)| (?P<dotted>\d\d?\.\d\d(?:\.\d\d)?))?$"
 )
 _CLOCK = (
     r"(?i)^(?P<hour>\d\d?)[:h.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d)(?:[.,]\d+)?)? ?"
-    r"(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<utc>Z|UTC|GMT)? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?$"
+    r"(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<utc>Z|UTC|GMT)? ?"
+    r"(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?$"
 )
 # How databases and spreadsheets write "no date".
 _ZERO = r"[0\W]+|9{8}|0?0\W0?1\W1900.*|0?1\W0?0\W1900.*"
@@ -37,15 +39,15 @@ def read_times(table: pd.DataFrame, name: str, settings: Settings) -> tuple[pd.S
             offset = clock - column.dt.tz_convert(None).astype(_TIME)
         return _hospital_time(clock.dt.floor("s"), offset, name, settings), np.zeros(len(table), bool)
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    values = tidy(pd.Series(distinct))
-    values = values.mask(values.str.fullmatch(_ZERO))
+    values = pd.Series(distinct).mask(distinct == "")
     try:
-        clock, offset = pa.array(values).cast(pa.timestamp("us")).to_pandas().dt.floor("s"), None
+        for some in (values[:100], values):  # a cast that fails is slow, so try a few first
+            clock = pa.array(some).cast(pa.timestamp("us")).to_pandas()
+        clock, offset, blank = clock.dt.floor("s"), None, clock.isna()
     except pa.ArrowInvalid:  # not all in plain ISO form
-        clock, offset = _parse(values, _Evidence(table, name, codes, settings))
+        clock, offset, blank = _parse(values, _Evidence(table, name, codes, settings))
     times = _hospital_time(clock, offset, name, settings)
-    unreadable = (times.isna() & values.notna()).to_numpy()
-    return times.take(codes).set_axis(table.index), unreadable[codes]
+    return times.take(codes).set_axis(table.index), (times.isna() & ~blank).to_numpy()[codes]
 
 
 class _Evidence:
@@ -128,14 +130,30 @@ def _groups(values: pd.Series, pattern: str) -> pd.DataFrame:
     return found.mask(found == "")
 
 
-def _parse(values: pd.Series, evidence: _Evidence) -> tuple[pd.Series, pd.Series | None]:
-    values = values.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4", regex=True)
-    values = values.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)$", r"\1 \2:\3", regex=True)
-    parts = _groups(values, _DAY_AND_CLOCK)
-    read = per_value(parts.day, _days)
-    clock = per_value(parts.clock.fillna(parts.dotted), _clocks)
+def _parse(values: pd.Series, evidence: _Evidence) -> tuple[pd.Series, pd.Series | None, pd.Series]:
+    """The times as written, their offsets if any has one, and which cells are blank."""
+    days, clocks = _split(values)
+    read, clock = per_value(days, _days), per_value(clocks, _clocks)
     times = read.plain.fillna(evidence.settle(read)) + clock.time
-    return times.astype(_TIME), clock.offset if clock.offset.notna().any() else None
+    return times.astype(_TIME), clock.offset if clock.offset.notna().any() else None, read.blank
+
+
+def _split(values: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Days and clock times. Most cells part at one character; only the rest need the slower pattern."""
+    mark = "T" if values[:100].str.contains(r"\dT\d").any() else " "
+    halves = pc.split_pattern(pa.array(values), mark, max_splits=1)
+    days, clocks = (
+        pc.binary_join(pc.list_slice(halves, at, at + 1), pa.scalar("", pa.large_string())).to_pandas()
+        for at in (0, 1)
+    )
+    odd = ~clocks.str.match(r"\d\d?:\d\d(:\d\d)?(Z|[+-][\d:]+| [AP]M)?$") | (days.str.len() < 6)
+    rest = narrow(tidy(values[odd])).reset_index(drop=True)
+    rest = rest.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4", regex=True)
+    parts = _groups(
+        rest.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)$", r"\1 \2:\3", regex=True), _DAY_AND_CLOCK
+    )
+    days[odd], clocks[odd] = parts.day.array, parts.clock.fillna(parts.dotted).array
+    return days, clocks
 
 
 def _days(values: pd.Series) -> pd.DataFrame:
@@ -157,7 +175,7 @@ def _days(values: pd.Series) -> pd.DataFrame:
     if serial.count() > 1:  # one alone is more likely a total
         seconds = (serial.astype(float) * 86_400).round().to_numpy().astype("timedelta64[s]")
         read["plain"] = read["plain"].fillna(pd.Series(np.datetime64("1899-12-30", "us") + seconds))
-    return pd.DataFrame(read)
+    return pd.DataFrame(read).assign(blank=values.isna() | values.str.fullmatch(_ZERO))
 
 
 def _first_fit(words: pd.Series, formats: tuple[str, ...]) -> pd.Series:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from discharge.errors import InputError
 from discharge.extract import silence
-from discharge.extract.notes import SEE_FILE, Notes, counted, rows_of
+from discharge.extract.notes import SEE_FILE, Notes, rows_of
 from discharge.extract.timeline import (
     NEVER,
     Flags,
@@ -47,7 +47,7 @@ def reopen_stays(table: pd.DataFrame, notes: Notes) -> int | None:
             table[name] = table[name].mask(stood_in)
         notes.warn(
             "open-placeholder",
-            f"{counted(stood_in.sum(), 'stay')} end together on the day of the export ({date_of(last).date()}), "
+            f"{stood_in.sum():,} stays end together on the day of the export ({date_of(last).date()}), "
             "leaving the hospital empty. They are read as open stays.",
             "Leave the discharge date of an open stay blank.",
         )
@@ -77,7 +77,9 @@ def without_strays(stays: pd.DataFrame, settings: Settings, notes: Notes) -> Fla
     late = days > -onset(-days[days <= today], _STRAY_SHARE)
     if late.any():
         notes.list_rows(stays, late, "admitted after the extract ends")
-        message = f"Admissions dated in the future, or well after all others, were set aside: {rows_of(stays, late)}."
+        message = (
+            f"Set aside as admitted in the future, or well after all others: {rows_of(stays, late)}."
+        )
         notes.warn(
             "future-rows", message, f"Planned admissions belong in the table `booked`. {SEE_FILE}"
         )

@@ -19,6 +19,8 @@ def one_row_a_stay(table: pd.DataFrame, notes: Notes) -> tuple[pd.DataFrame, pd.
             "The table has a row for each ward move, but nothing says which rows are one stay. "
             'Add a stay_id column, or set entered = "" under [columns] if the rows are whole stays.'
         )
+    if has_id.all() and len(table.stay_id.unique()) == len(table):  # the usual case, and the quick one
+        return table.drop(columns="entered", errors="ignore"), None
     export = _export_order(table)
     by_patient = ~has_id & _has(table, "patient_id")
     repeat = np.zeros(len(table), bool)

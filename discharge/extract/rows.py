@@ -32,7 +32,9 @@ def clean_stays(raw: Raw, settings: Settings, notes: Notes) -> pd.DataFrame:
     admitted = table.admitted
     stand_in = stands_for_open(table.discharged, admitted)
     if stand_in.any():
-        message = f"{counted(stand_in.sum(), 'discharge date')} such as 9999-12-31 or 1900-01-01 were read as open stays."
+        message = (
+            f"Read as open, with a discharge such as 9999-12-31: {counted(stand_in.sum(), 'stay')}."
+        )
         notes.note("open-placeholder", message)
     discharged = table.discharged.mask(stand_in)
     nights = day_numbers(discharged) - day_numbers(admitted)
@@ -161,7 +163,9 @@ def without_faults(
 
 def admission_types(column: pd.Series, settings: Settings) -> pd.Series:
     def named(types: pd.Series) -> pd.Series:
-        return types.str.lower().mask(values.among(types, settings.elective_types), "elective")
+        return types.str.lower().mask(
+            values.among(types, ["elective", *settings.elective_types]), "elective"
+        )
 
     return values.per_value(column, named)
 

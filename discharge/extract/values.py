@@ -37,9 +37,11 @@ def per_value(column: pd.Series, change: Callable[[pd.Series], Any]) -> Any:
 
 
 def key(name: str) -> str:
-    """What names have in common when they differ only in case, accents or spacing."""
+    """What names have in common when they differ only in case, accents, spacing or a last full stop."""
     parts = unicodedata.normalize("NFKD", name.casefold())
-    return " ".join("".join(part for part in parts if not "\u0300" <= part <= "\u036f").split())
+    return " ".join(
+        "".join(part for part in parts if not "\u0300" <= part <= "\u036f").rstrip(". ").split()
+    )
 
 
 def among(column: pd.Series, names: Any) -> pd.Series:
@@ -58,6 +60,11 @@ def tidy(values: pd.Series) -> pd.Series:
         values = values.str.replace(invisible, "", regex=True).str.replace(spaces, " ", regex=True)
     values = values.str.strip()
     return values.mask(values.str.lower().isin(_BLANKS))
+
+
+def narrow(values: pd.Series) -> pd.Series:
+    """Full-width digits and signs become plain ones."""
+    return values if values.str.isascii().all() else values.str.normalize("NFKC")
 
 
 def text(column: pd.Series) -> pd.Series:
@@ -90,7 +97,10 @@ def numbers(column: pd.Series, name: str, decimal: str | None) -> pd.Series:
 
     def parsed(values: pd.Series) -> pd.Series:
         values = (
-            tidy(values).str.lower().str.replace("\u2212", "-").replace({"true": "1", "false": "0"})
+            narrow(tidy(values))
+            .str.lower()
+            .str.replace("\u2212", "-")
+            .replace({"true": "1", "false": "0"})
         )
         # Bounds such as ">89" and "90+" count as the bound.
         values = values.str.replace("^[<>≤≥]=?|[ '\u2019]|[+%]$", "", regex=True)

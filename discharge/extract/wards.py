@@ -85,7 +85,7 @@ def clean_moves(
     if len(first):
         notes.note(
             "moves-incomplete",
-            f"{counted(len(first), 'stay')} with no move on the day of admission start on the stay's own ward.",
+            f"With no move on the day of admission, so begun on their own ward: {counted(len(first), 'stay')}.",
             "Include each stay's first ward among the moves.",
         )
     return moves

@@ -129,7 +129,7 @@ def test_a_stay_within_the_hour_that_repeats_is_not_a_discharge_before_admission
         (["1,234.5", "2"], [1234.5, 2]),
         (["1 234,5", "0,125"], [1234.5, 0.125]),
         (["37.5", "38,5"], [37.5, 38.5]),
-        ([">89", "90+", "\u22121", "TRUE"], [89, 90, -1, 1]),
+        ([">89", "90+", "\u22121", "TRUE", "\uff13\uff17"], [89, 90, -1, 1, 37]),
     ],
 )
 def test_the_decimal_mark_is_settled_for_the_column(cells, expected):

@@ -39,7 +39,8 @@ def test_a_query_reads_as_the_table_with_the_password_from_the_environment(addre
 
 def test_the_databases_own_types_are_read(address):
     query = """
-        SELECT admitted AT TIME ZONE 'Asia/Tokyo' AS admitted, temperature::numeric, ARRAY[procedure] AS procedure,
+        SELECT admitted AT TIME ZONE 'Asia/Tokyo' AS admitted, temperature::numeric,
+               ARRAY[procedure] AS procedure,
                coalesce(discharged, '9999-12-31') AT TIME ZONE 'Asia/Tokyo' AS discharged, stay_id
         FROM stays"""
     clean = CLEAN[["admitted", "discharged", "stay_id", "procedure", "temperature"]]

@@ -228,7 +228,7 @@ def test_a_file_that_was_cut_short_is_refused(tmp_path, name):
     path = tmp_path / name
     WRITERS[name](CLEAN, path)
     path.write_bytes(path.read_bytes()[:-200])
-    with pytest.raises(InputError, match="cannot be (read|opened)"):
+    with pytest.raises(InputError, match=r"cannot be (read|opened)"):
         read(path)
 
 

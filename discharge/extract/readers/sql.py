@@ -47,7 +47,7 @@ def _engine(address: str) -> sa.Engine:
                 raise InputError(f"There is no SQLite file {url.database}.")
             return sa.create_engine(url)
         url = url.set(password=os.environ.get(PASSWORD) or url.password)
-        if "@" in (url.host or ""):  # the rest of a password with an @ in it
+        if "@" in f"{url.host}{url.database}":  # the rest of a password with an @ in it
             raise ValueError
         if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
             url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "15", **url.query})
