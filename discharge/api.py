@@ -1,21 +1,22 @@
 """The Python interface. Keyword arguments are settings, as in hospital.toml."""
 
 import warnings
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from discharge import pipeline
 from discharge.errors import InputError
-from discharge.extract import as_table
+from discharge.extract import Extract, as_table
 from discharge.plan import plan_backtest, plan_forecast
 from discharge.results import FORECAST_COLUMNS, Results
-from discharge.settings import load_settings
+from discharge.settings import Settings, load_settings
 from discharge.source import open_source
 
-Stays = str | Path | pd.DataFrame
+Stays: TypeAlias = str | Path | pd.DataFrame
 Config = str | Path | None
 
 
@@ -51,7 +52,7 @@ def backtest(
     return results
 
 
-def _open(stays: Stays, config: Config, settings: dict[str, Any]) -> Any:
+def _open(stays: Stays, config: Config, settings: dict[str, Any]) -> tuple[Extract, Settings]:
     tables = {
         name: settings.pop(name)
         for name in ("moves", "booked")
@@ -72,6 +73,6 @@ def _warn_of(results: Results) -> None:
     _warn(f"{f.model} failed at {f.site}: {f.reason}" for f in results.failures)
 
 
-def _warn(messages: Any) -> None:
+def _warn(messages: Iterable[str]) -> None:
     for message in messages:
         warnings.warn(message, stacklevel=3)

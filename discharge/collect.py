@@ -74,7 +74,7 @@ def collect(extract: Extract, plan: Plan, finished: Iterable[JobResult]) -> Resu
 
 def _stack(results: list[JobResult]) -> Tables:
     """Tables of one name become one, in order of site, model and index date."""
-    weeks = defaultdict(list)
+    weeks: dict[tuple[str, str, str], list] = defaultdict(list)
     for result in results:
         weeks[result.job.site, result.job.stage, result.job.model] += result.tables.items()
     parts: dict[str, dict] = defaultdict(dict)
@@ -126,7 +126,7 @@ def _blind_spots(whole: Snapshot, simulated: bool) -> tuple[Finding, ...]:
     """What a replay cannot see, and which may therefore flatter its scores."""
     if simulated:
         return ()
-    late = [
+    late: list[str] = [
         c for c in ("diagnosis", "comorbidities", "procedure", "medications") if c in whole.features
     ]
     if whole.moves is None and len(whole.departments) > 1:

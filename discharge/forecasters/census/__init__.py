@@ -13,7 +13,7 @@ from discharge.forecasters.census.days import read_days
 from discharge.forecasters.census.drift import GROUP_DAYS, Drift, forecast_drift
 from discharge.forecasters.census.facts import Vocabulary, features_of, learn_vocabulary
 from discharge.forecasters.census.flow import Course, Transfers, follow
-from discharge.forecasters.census.hazard import Hazard, Setting, fit_hazard
+from discharge.forecasters.census.hazard import Hazard, Setting, fit_hazard, recency
 from discharge.forecasters.census.paths import Paths, current_patients, stand_ins
 from discharge.forecasters.census.patient_days import days_of, past_days
 from discharge.forecasters.census.week import Week
@@ -98,8 +98,11 @@ def fit(snapshot: Snapshot) -> Census:
     rows, left, moved = past_days(counts, _last_usable_days(counts, _TRAINING_DAYS))
     leaving = fit_hazard(rows, left, setting, vocabulary.sizes)
     moving = fit_hazard(rows[~left], moved[~left], setting, vocabulary.sizes) if moved.any() else None
-    residuals = _residuals(leaving, setting, len(counts.days) - GROUP_DAYS)
-    return Census(vocabulary, leaving, moving, snapshot.index_date, residuals)
+    excess, weight = _residuals(leaving, setting, len(counts.days) - GROUP_DAYS)
+    # A training stay's uneventful days lower its own hazard. Left in, that would pass for a drift.
+    recent = recency(np.arange(len(excess)))
+    excess -= weight * (recent @ excess) / (recent @ weight).clip(lower=1e-9)
+    return Census(vocabulary, leaving, moving, snapshot.index_date, (excess, weight))
 
 
 def _last_usable_days(counts: Counts, days: int) -> int:

@@ -100,7 +100,7 @@ def read_days(counts: Counts, measure: str) -> Days:
         [names, "<" + _next(names), ">" + _previous(names)],
         "",
     )
-    columns = (
+    columns: tuple[NDArray, ...] = (
         weekday,
         kind,
         np.unique(np.append(occasion, ""), return_inverse=True)[1][:-1],

@@ -1,7 +1,7 @@
-"""A full count distribution from a mean and a variance.
+"""A full count distribution with a given mean and variance.
 
-The Katz family runs from the binomial, for a few patients who are nearly sure to leave, through the
-Poisson to the negative binomial, for counts with shared shocks.
+Shared shocks make the variance exceed the mean, and the distribution is then negative binomial. Known
+patients make it smaller, and it is then a binomial and one more patient, which matches both exactly.
 """
 
 import numpy as np
@@ -20,9 +20,23 @@ class CountDistribution:
         reach = _REACH_SDS * np.sqrt(variance) + 5
         self._counts = np.floor(mean - reach).clip(min=0) + np.arange(2 * reach.max())
         below = self._counts[..., :-1]
-        ratio = (mean**2 / variance + (1 - mean / variance) * below) / (below + 1)
+
+        narrow = variance < mean * (1 - 1e-6)
+        squares = np.where(narrow, mean - variance, mean**2)
+        patients = np.floor(mean**2 / squares).clip(min=1)
+        each = (mean + np.sqrt(((patients + 1) * squares - mean**2).clip(min=0) / patients)) / (
+            patients + 1
+        )
+        each = each.clip(max=1 - 1e-12)
+        one_more = np.where(narrow, mean - patients * each, 0).clip(0, 1)
+
+        # Each count's chance as a multiple of the one before.
+        binomial = (patients - below) * each / (1 - each)
+        negative_binomial = mean**2 / variance + (1 - mean / variance) * below
+        ratio = np.where(narrow, binomial, negative_binomial) / (below + 1)
         logs = np.insert(np.cumsum(np.log(ratio.clip(min=1e-300)), axis=-1), 0, 0.0, axis=-1)
         chances = np.exp(logs - logs.max(axis=-1, keepdims=True))
+        chances = (1 - one_more) * chances + one_more * np.insert(chances[..., :-1], 0, 0.0, axis=-1)
         self._chances = chances / chances.sum(axis=-1, keepdims=True)
 
     def quantiles(self) -> Floats:

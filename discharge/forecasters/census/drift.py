@@ -106,7 +106,7 @@ class _Process:
 def _kernels(days: Days, length: int, names: list[str]) -> Floats:
     """For each effect, how alike it is between each pair of the last `length` days."""
     lags = np.arange(length)
-    apart = abs(lags[:, None] - lags)
+    apart: NDArray = abs(lags[:, None] - lags)
 
     def same(values: NDArray) -> NDArray:
         return values[-length:, None] == values[-length:]

@@ -7,6 +7,7 @@ thousands of levels into one number without letting a stay see its own outcome.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from discharge.extract.timeline import Flags, Integers
@@ -31,6 +32,7 @@ _DAY_TERMS: list[Term] = [
     ("stage", "weekday"),
     ("ward", "weekday"),
     ("ward", "stage", "weekday"),
+    ("ward", "band"),  # again, for fixed pathways, whose odds are too steep to reach in one step
     ("ward", "night"),
     ("band", "weekday"),
 ]
@@ -53,7 +55,8 @@ class Cells:
         nights = rows.nights.clip(max=_LONGEST)
         self.count, self.sizes = len(nights), sizes | _DAY_SIZES
         self.features = [name for name in sizes if name != "ward"]
-        self._values = {name: codes[rows.spell] for name, codes in facts.codes.items()} | {
+        self._values: dict[str, NDArray] = {
+            **{name: codes[rows.spell] for name, codes in facts.codes.items()},
             "night": nights,
             "band": _BANDS[nights],
             "stage": _STAGES[nights],
@@ -85,10 +88,11 @@ class Effects:
 def fit_effects(cells: Cells, outcomes: Outcomes) -> tuple[Effects, Floats]:
     """The effects, and the training rows' `parts`, in which the patient's part is out of fold."""
     start = float(logit((outcomes.weight @ outcomes.happened + 0.5) / (outcomes.weight.sum() + 5)))
-    tables, parts = {}, Effects(start, {}).parts(cells)
+    tables: dict[Term, Floats] = {}
+    parts = Effects(start, {}).parts(cells)
     for term in _DAY_TERMS:
         if fitted := _fit_table(cells, term, outcomes, _moments(outcomes, parts.sum(axis=0))):
-            tables[term] = fitted[0]
+            tables[term] = tables.get(term, 0) + fitted[0]
             parts[_part(term)] += fitted[0][cells.of(term)]
 
     # Fitted side by side and then weighed: one after another, each would pass a fold's outcomes on.
@@ -139,7 +143,7 @@ def _fit_table(
     return effect(*total), effect(*(total[:, None] - sums)).astype(np.float32).ravel()[in_fold]
 
 
-def _weigh(effects: Floats, score: Floats, outcomes: Outcomes) -> Floats:
+def _weigh(effects: Floats, score: Floats, outcomes: Outcomes) -> NDArray[np.float32]:
     """Ridge logistic regression on top of `score`, which scikit-learn has no offset for."""
     shares = np.zeros(len(effects), np.float32)
     for _ in range(3):

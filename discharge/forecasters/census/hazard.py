@@ -6,7 +6,7 @@ import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
-from discharge.extract.timeline import Flags
+from discharge.extract.timeline import Flags, Integers
 from discharge.forecasters.census.days import Days
 from discharge.forecasters.census.effects import FOLDS, Cells, Effects, Outcomes, fit_effects
 from discharge.forecasters.census.facts import Facts
@@ -56,7 +56,7 @@ class Hazard:
         score = self._log_odds(rows, facts, days)
         other_share = np.minimum(days.rest, 1 - days.rest)[rows.day]
         mixed = other_share > 0
-        other = self._log_odds(rows[mixed], facts, replace(days, rest=1.0 - days.off))
+        other = self._log_odds(rows[mixed], facts, replace(days, rest=(~days.off).astype(float)))
         score[mixed] += other_share[mixed] * (other - score[mixed])
         return score
 
@@ -73,8 +73,7 @@ class Hazard:
 def fit_hazard(rows: PatientDays, happened: Flags, setting: Setting, sizes: dict[str, int]) -> Hazard:
     counts, facts, days = setting.counts, setting.facts, setting.days
     seed = counts.snapshot.settings.seed
-    weight = 0.5 ** ((rows.day.max(initial=0) - rows.day) / _HALF_LIFE_DAYS)
-    kept, weight = _sample(happened | (rows.nights < 2), weight, seed)
+    kept, weight = _sample(happened | (rows.nights < 2), recency(rows.day), seed)
     rows, happened = rows[kept], happened[kept]
     outcomes = Outcomes(happened, weight, counts.spells.stay[rows.spell] % FOLDS)
     effects, parts = fit_effects(Cells(rows, facts, days, sizes), outcomes)
@@ -84,6 +83,11 @@ def fit_hazard(rows: PatientDays, happened: Flags, setting: Setting, sizes: dict
         data = lightgbm.Dataset(inputs, happened, weight=weight, init_score=parts.sum(axis=0))
         trees = lightgbm.train(_BOOSTING | {"seed": seed}, data, _TREES)
     return Hazard(sizes, effects, trees)
+
+
+def recency(day: Integers) -> Floats:
+    """The weight of each day in training."""
+    return 0.5 ** ((day.max(initial=0) - day) / _HALF_LIFE_DAYS)
 
 
 def _sample(telling: Flags, weight: Floats, seed: int) -> tuple[Flags, Floats]:

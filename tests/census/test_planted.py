@@ -1,0 +1,115 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from discharge.settings import Settings
+from discharge.workdays import calendar
+from tests.census.made import MONDAY, geometric, predict, series, ward
+
+
+def test_patients_on_a_fixed_pathway_leave_on_their_own_day():
+    stays = ward("Hips", 10, 4)
+    prediction, snapshot = predict(stays)
+    due = [(stays.discharged == MONDAY + pd.Timedelta(days=day)).sum() for day in range(4)]
+    assert series(prediction, "Hips", column="point")[:4].tolist() == due
+    assert series(prediction, "Hips")[4:] == approx(10, rel=0.12)
+    assert series(prediction, "Hips", column="from_current")[4:] == approx(0, abs=0.2)
+    nights_so_far = (MONDAY - snapshot.stays.admitted[prediction.patients.index]).dt.days
+    assert (prediction.patients.idxmax(axis=1) == 5 - nights_so_far).all()
+
+
+def test_a_constant_hazard_is_recovered_although_many_stays_are_open():
+    prediction, _ = predict(ward("A", 30, geometric))
+    assert prediction.patients.mean().to_numpy() == approx(0.25 * 0.75 ** np.arange(7), abs=0.025)
+
+
+def test_a_fact_known_at_admission_separates_patients():
+    quick, slow = (
+        ward("A", 8, 1).assign(diagnosis="K35"),
+        ward("A", 8, 20, seed=1).assign(diagnosis="I63"),
+    )
+    prediction, snapshot = predict(quick, slow)
+    stays = snapshot.stays.loc[prediction.patients.index]
+    new = stays.admitted == MONDAY - pd.Timedelta(days=1)
+    chance = prediction.patients[1][new].groupby(stays.diagnosis).mean()
+    assert chance["K35"] > 0.9
+    assert chance["I63"] < 0.1
+
+
+def test_a_renamed_ward_hands_its_arrivals_on_within_three_weeks():
+    prediction, _ = predict(
+        ward("Steady", 10, geometric),
+        ward("Old", 8, geometric, last="2024-08-11", seed=1),
+        ward("New", 8, geometric, first="2024-08-12", seed=2),
+    )
+    assert series(prediction, "Old", "admissions").mean() < 0.1
+    assert series(prediction, "New", "admissions").mean() == approx(8, rel=0.2)
+    assert series(prediction, "hospital").mean() == approx(18, rel=0.15)
+
+
+@pytest.mark.parametrize("country", ["GB", "IL"])
+def test_a_holiday_is_like_the_country_s_own_weekend(country):
+    def rate(days):
+        return np.where(calendar(days, Settings(country=country)).non_working, 4, 30)
+
+    prediction, _ = predict(ward("A", rate, 0), country=country, holidays=["2024-09-03"])
+    holiday, next_day = series(prediction, "A")[1:3]
+    assert holiday < 12
+    assert next_day == approx(30, rel=0.15)
+
+
+def test_an_optional_holiday_that_the_hospital_ignores_is_learned_as_a_working_day():
+    def rate(days):
+        return np.where(days.weekday >= 5, 5, 60)
+
+    stays = ward("A", rate, 0, first="2023-01-01")
+    prediction, _ = predict(stays, country="BR", index_date=pd.Timestamp("2024-05-27"))
+    assert series(prediction, "A")[3] == approx(60, rel=0.15)  # Corpus Christi
+
+
+def test_patients_leave_from_the_ward_that_they_will_move_to():
+    stays = ward("Recovery", 6, 5).rename_axis("stay_id").reset_index()
+    moves = pd.concat(
+        [
+            pd.DataFrame(
+                {
+                    "stay_id": stays.stay_id,
+                    "ward": name,
+                    "entered": stays.admitted + pd.Timedelta(days=days),
+                }
+            )
+            for name, days in (("ICU", 0), ("Recovery", 2))
+        ]
+    )
+    prediction, _ = predict(stays, moves=moves[moves.entered <= stays.admitted.max()])
+    due = [(stays.discharged == MONDAY + pd.Timedelta(days=day)).sum() for day in range(5)]
+    assert series(prediction, "ICU").max() < 0.15
+    assert series(prediction, "Recovery")[:5] == approx(due, abs=0.5)
+    assert series(prediction, "Recovery", "admissions").max() == 0
+    assert series(prediction, "ICU", "occupancy")[-1] == approx(12, rel=0.2)
+
+
+def test_bookings_count_only_if_they_were_made_in_time():
+    random = np.random.default_rng(0)
+    days = pd.date_range("2024-01-01", "2024-09-15")
+    lists = pd.Series(random.integers(2, 30, len(days)), days)
+    stays = pd.DataFrame({"admitted": days.repeat(lists), "ward": "Eyes", "admission_type": "elective"})
+    stays["discharged"] = stays.admitted + pd.Timedelta(days=1)
+
+    def error(notice_days):
+        booked = pd.DataFrame({"date": days, "ward": "Eyes", "count": lists.to_numpy()})
+        booked["booked_on"] = booked.date - pd.Timedelta(days=notice_days)
+        prediction, _ = predict(stays, booked=booked)
+        return abs(series(prediction, "Eyes", "admissions") - lists[MONDAY:].to_numpy()[:7]).mean()
+
+    assert error(14) < 1
+    assert error(0) > 4
+
+
+def test_an_extract_of_discharged_patients_only_falls_back_to_the_counts():
+    stays = ward("A", 30, lambda random, count: random.geometric(0.12, count), last="2024-09-01")
+    prediction, _ = predict(stays[stays.discharged < MONDAY])
+    assert set(prediction.table.fallback) == {"weekday-mean"}
+    assert set(prediction.table.measure) == {"discharges"}
+    assert series(prediction, "A").mean() == approx(30, rel=0.1)
