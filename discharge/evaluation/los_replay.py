@@ -10,7 +10,7 @@ from discharge.evaluation.comparison import paired_difference
 from discharge.evaluation.los_factors import factors_from, regress, sums_of_products
 from discharge.los.features import admission_features
 from discharge.los.first_stage import FirstStage, fitted_at
-from discharge.los.training import admitted_between, cross_validate, has_times, length_of_stay
+from discharge.los.training import admitted_between, cross_validate, days_so_far, length_of_stay
 from discharge.metrics import Floats
 from discharge.snapshot import DAY, HORIZON, Snapshot
 
@@ -31,7 +31,7 @@ def replay_los(
         features = features.assign(department=whole.stays.first_ward[scored].map(whole.departments))
     factors = factors_from(stage.training)(features)
     errors = predicted - length_of_stay(whole)[scored]
-    overrun = (_days_so_far(whole)[scored] - predicted).clip(min=0)
+    overrun = (days_so_far(whole)[scored] - predicted).clip(min=0)
     about_fit = _about_fit(stage)
     tables = {}
     for day, admitted in zip(index_dates, weeks, strict=True):
@@ -42,12 +42,6 @@ def replay_los(
             "los_products": sums_of_products(factors[closed], np.abs(errors[closed])),
         }
     return tables
-
-
-def _days_so_far(whole: Snapshot) -> Floats:
-    """The least that each stay will have lasted, if it is still open."""
-    admitted = whole.stays.admitted if has_times(whole) else whole.stays.admitted.dt.normalize()
-    return ((whole.index_date - admitted) / DAY).to_numpy()
 
 
 def _score_week(errors: Floats, overruns: Floats, fallback: str | None) -> pd.DataFrame:

@@ -11,11 +11,11 @@ import lightgbm
 import numpy as np
 import pandas as pd
 
+from discharge.extract.timeline import Integers
 from discharge.forecasters.panel import Panel
 from discharge.forecasters.quantiles import dispersion, quantiles_around
 from discharge.forecasters.series_model import FittedSeries, SeriesForecast, fit_series
 from discharge.metrics import Floats
-from discharge.series import Integers
 from discharge.snapshot import HORIZON, Snapshot
 
 VALIDATION_DAYS = 120

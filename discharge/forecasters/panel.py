@@ -7,9 +7,10 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pandas as pd
 
+from discharge.extract.timeline import day_numbers
 from discharge.los.first_stage import predicted_nights
 from discharge.metrics import Floats
-from discharge.series import counts_of, day_numbers
+from discharge.series import counts_of
 from discharge.settings import Settings
 from discharge.snapshot import HORIZON, Snapshot
 from discharge.workdays import calendar

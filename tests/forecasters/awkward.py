@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from discharge.simulate import simulate
+from discharge.simulate import EXPORTED, simulate
 
 DAY, WEEK = pd.Timedelta(days=1), pd.Timedelta(weeks=1)
 # A Monday two weeks after a refit date, when models are refitted every four weeks.
@@ -73,8 +73,9 @@ def scrambled(raw, day=INDEX):
     rng, past = np.random.default_rng(0), cut(raw, day)
     later = raw.stays[raw.stays.admitted >= day]
     later = later.apply(lambda column: column.sample(frac=1, random_state=rng).set_axis(later.index))
+    leaves = later.admitted + rng.integers(1, 12, len(later)) * DAY
     later = later.assign(
-        discharged=later.admitted + DAY,
+        discharged=leaves.where(leaves < EXPORTED),
         ed_arrival=later.admitted,
         ward="Future",
         department="Future",
