@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from discharge.cli import options
-from discharge.errors import RunError
+from discharge.errors import InputError, RunError
 
 app = typer.Typer()
 
@@ -70,7 +70,8 @@ def los(
     with _working("Fitting", out) as on_step:
         results, failures = compare(studies, names, on_step)
     if not results:
-        raise RunError(" ".join(failure.message for failure in failures[: len(names)]))
+        reasons = " ".join(failure.message for failure in failures[: len(names)])
+        raise RunError(reasons) if reasons else InputError("`los.trim_test` leaves no stay to test on.")
     tables = {"los_scores": pd.concat([result.scores for result in results])}
     if patients:
         best = {result.site: result.scores.model[0] for result in results}
@@ -123,7 +124,7 @@ def _working(title: str, out: Path) -> Iterator[Callable[[int], None]]:
     from rich.console import Console
     from rich.progress import Progress
 
-    from discharge.report.los_output import writing
+    from discharge.report.folder import writing
 
     with writing():
         out.mkdir(parents=True, exist_ok=True)

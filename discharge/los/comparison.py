@@ -172,6 +172,7 @@ def _figures(estimate: scores.Estimate, best: scores.Estimate) -> dict[str, floa
     low, high = estimate.interval()
     low = low.where(low.index.isin(_SIGNED), low.clip(lower=0))
     high[_UP_TO_ONE] = high[_UP_TO_ONE].clip(upper=1)
+    low = low.drop("error_max")  # resampling says nothing of a maximum
     gap = estimate - best
     gap_low, gap_high = gap.interval()
     paired = {

@@ -18,11 +18,12 @@ SCALINGS = ("z-score", "min-max")
 
 # At the usual 2, all centres meet in the middle once there are more than a few inputs.
 _FUZZINESS = 1.5
-_ITERATIONS = 15
+_ITERATIONS = 10
 _NEIGHBOURS = 10
+_OVERLAP = 3  # without it the neurons are spikes, and the network is flat between them
 _SIZE_BITS = 7
 _STAYS_A_NEURON = 5
-_MOST_STAYS = 1_000
+MOST_STAYS = 700
 _MOST_LEVELS = 6
 _COST_OF_A_FACTOR = 0.005  # of the error, so that a factor which adds nothing is dropped
 
@@ -73,7 +74,7 @@ def _activations(points: Floats, centres: Floats, widths: Floats) -> Floats:
 def fit_network(points: Floats, days: Floats, neurons: int, seed: int) -> Network:
     """The weights come from an SVD, which also gives each stay's error had it been left out of them."""
     centres = fuzzy_c_means(points, neurons, seed)
-    widths = fuzzy_widths(points, centres)
+    widths = _OVERLAP * fuzzy_widths(points, centres)
     left, singular, right = np.linalg.svd(_activations(points, centres, widths), full_matrices=False)
     kept = singular > 1e-3 * singular[0]
     left, projected = left[:, kept], left[:, kept].T @ days
@@ -93,7 +94,7 @@ def evolve_network(outliers: Stays, scaling: str) -> Evolved:
 
     They switch on the centres, widths and weights, which are solved for and not searched.
     """
-    outliers, seed = outliers.sample(_MOST_STAYS), outliers.settings.seed
+    outliers, seed = outliers.sample(MOST_STAYS), outliers.settings.seed
     scale = _fit_scaling(outliers.features, scaling)
     table = scale(outliers.features)
     factor_of, factors = pd.factorize(table.columns.str.split("=").str[0])

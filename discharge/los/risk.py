@@ -20,10 +20,10 @@ _FOLDS = 5
 _FEWEST_OUTLIERS = 20
 _PARAMETERS = {
     "objective": "binary",
-    "num_iterations": 200,
+    "num_iterations": 250,
     "learning_rate": 0.03,
-    "num_leaves": 16,
-    "min_data_in_leaf": 80,
+    "num_leaves": 31,
+    "min_data_in_leaf": 100,
     "feature_fraction": 0.3,
     "lambda_l2": 10,
 }

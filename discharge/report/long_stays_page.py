@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from discharge.los.fuzzy_rbf import SCALINGS
+from discharge.los.fuzzy_rbf import MOST_STAYS, SCALINGS
 from discharge.los.long_stays import LongStays
 from discharge.report import charts
 from discharge.report.formats import number, percent, whole
@@ -35,6 +35,7 @@ _RISK = [
     Column("brier_constant", "Brier, constant", _THREE),
     Column("expected_outliers", "Expected", whole),
     Column("outliers", "Observed", whole),
+    Column("undecided", "Too recent", lambda count: whole(count) if count else ""),
     Column("fallback", "Stood in"),
 ]
 _MODELS = {"constant": "Constant"} | {f"network, {name}": name.capitalize() for name in SCALINGS}
@@ -80,6 +81,7 @@ def _page(result: LongStays) -> dict[str, Any]:
         "lengths": table_of(
             lengths, [_UNIT, Column("test_outliers", "Outliers", whole), *_MMRE, *_PRED]
         ),
+        "most_outliers": MOST_STAYS,
         "factors": _factors(result.lengths),
         "common": {name: list(map(readable, result.common_factors(name))) for name in SCALINGS},
     }

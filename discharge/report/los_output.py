@@ -1,40 +1,17 @@
 """The files of `los` and `long-stays`."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from discharge.errors import InputError
 from discharge.extract import Extract, Finding
-from discharge.files import write_csv
+from discharge.extract.rows import DEFAULT_SITE
 from discharge.report import folder
 from discharge.report.page import SIMULATED, render
 from discharge.report.tables import Table
 from discharge.report.terminal import print_files, print_findings, print_table, say
-
-
-@contextmanager
-def writing() -> Iterator[None]:
-    try:
-        yield
-    except (PermissionError, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
-        raise InputError(
-            f"Cannot write {error.filename2 or error.filename}: {error.strerror}. "
-            "Close the file if it is open in another program, or choose another --out."
-        ) from None
-
-
-def write_tables(out: Path, tables: Mapping[str, pd.DataFrame]) -> list[Path]:
-    paths = {out / f"{name}.csv": table for name, table in tables.items()}
-    out.mkdir(parents=True, exist_ok=True)
-    folder.make_way(out, [path.name for path in paths])
-    for path, table in paths.items():
-        write_csv(table.round({c: 4 for c in table.select_dtypes("float") if c != "p_value"}), path)
-    folder.record(out, paths)
-    return list(paths)
 
 
 def publish(
@@ -55,11 +32,15 @@ def publish(
     sites, several = {page["site"] for page in pages}, len(pages) > 1
     general = [each for each in findings if each.site not in sites]
     own = [
-        page | {"findings": [f for f in findings if f.site == page["site"] or not several]}
+        page
+        | {
+            "title": "Your hospital" if page["site"] == DEFAULT_SITE else page["site"],
+            "findings": [f for f in findings if f.site in (page["site"], None)],
+        }
         for page in pages
     ]
-    with writing():
-        written = write_tables(out, tables)
+    with folder.writing():
+        written = folder.write_tables(out, tables)
         context = {"pages": own, "overview": overview, "general": general}
         report = render(template, out / "report.html", simulated=extract.simulated, **context)
     if extract.simulated:

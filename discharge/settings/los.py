@@ -30,4 +30,4 @@ class LosSettings(Section):
 
     # Long stays
     unit: Literal["ward", "department"] = "ward"
-    network_evaluations: PositiveInt = 600
+    network_evaluations: PositiveInt = 400

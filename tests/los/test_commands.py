@@ -1,0 +1,120 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from discharge.cli import app
+from discharge.errors import InputError
+from tests.los.made import table
+
+HOSTILE = "=1+1</script><script>alert(1)</script>"
+
+
+def run(command, stays, out, *options, settings="[los]\nnetwork_evaluations = 5"):
+    (config := out.with_suffix(".toml")).write_text(settings)
+    arguments = [
+        command,
+        str(stays),
+        "--out",
+        str(out),
+        "--config",
+        str(config),
+        "--jobs",
+        "1",
+        *options,
+    ]
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+@pytest.fixture
+def stays(tmp_path):
+    table().replace({"ward": {"C": HOSTILE}}).to_csv(tmp_path / "stays.csv", index=False)
+    return tmp_path / "stays.csv"
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "column"),
+    [("los", ["--models", "median,log-linear"], "predicted_days"), ("long-stays", [], "risk")],
+)
+def test_patients_are_written_only_on_request_and_names_stay_text(
+    command, options, column, stays, tmp_path
+):
+    out = tmp_path / "out"
+    run(command, stays, out, *options, "--patients")
+    rows, patients = pd.read_csv(stays), pd.read_csv(out / "patients.csv")
+    assert set(patients.stay_id) == set(rows.stay_id[rows.discharged.isna()])
+    by_ward = patients.groupby("ward")[column].mean()
+    assert by_ward[f"'{HOSTILE}"] > 2 * by_ward["A"]
+
+    printed = run(command, stays, out, *options)
+    written = "".join(path.read_text(encoding="utf-8") for path in out.rglob("*.*"))
+    assert "patient0" not in printed + written and "stay0" not in printed + written
+    assert "<script>alert(1)" not in (out / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("command", "name"), [("los", "los_scores"), ("long-stays", "long_stays")])
+def test_each_site_is_studied_alone_and_one_too_small_is_skipped(command, name, tmp_path):
+    sites = {"North": table(200), "South": table(200, seed=1), "Tiny": table(200).tail(30)}
+    rows = pd.concat(sites, names=["site"]).reset_index(0)[["site", "admitted", "discharged"]]
+    rows.to_csv(tmp_path / "sites.csv", index=False)
+    options = ["--models", "median,lgbm"] if command == "los" else []
+    printed = run(command, tmp_path / "sites.csv", tmp_path / "out", *options)
+    assert set(pd.read_csv(tmp_path / "out" / f"{name}.csv").site) == {"North", "South"}
+    assert "Tiny: Skipped" in printed
+
+
+def test_an_unknown_model_is_answered_with_the_choices(stays, tmp_path):
+    with pytest.raises(InputError, match="catboost-rmsle"):
+        run("los", stays, tmp_path / "out", "--models", "catboost")
+
+
+@pytest.mark.slow
+def test_two_processes_give_the_same_scores_as_one(stays, tmp_path):
+    options = ["--models", "median,tree", "--protocol", "random", "--repeats", "3"]
+    run("los", stays, tmp_path / "one", *options)
+    command = [
+        sys.executable,
+        "-m",
+        "discharge",
+        "los",
+        stays,
+        "--jobs",
+        "2",
+        "--out",
+        tmp_path / "two",
+    ]
+    subprocess.run([*command, *options], check=True, capture_output=True)
+    one, two = ((tmp_path / name / "los_scores.csv").read_text() for name in ("one", "two"))
+    assert one == two
+
+
+@pytest.mark.slow
+def test_winters_cohort_runs_from_a_mimic_folder(shared, tmp_path):
+    settings = """
+        features = ["insurance", "ethnicity"]
+        cohort = {min_age = 18, through_ed = true}
+        los = {max_days = 50, network_evaluations = 5}
+    """
+    folder, out = shared / "data" / "mimic-iv", tmp_path / "out"
+    run("los", folder, out, "--models", "median,lgbm", "--repeats", "2", settings=settings)
+    scores = pd.read_csv(out / "los_scores.csv")
+    assert set(scores.protocol) == {"random"} and (scores.error_max <= 50).all()
+    assert (scores.training_stays.between(100, 182)).all()
+    run("long-stays", folder, out, settings=settings)
+    with pytest.raises(InputError, match="shifted"):
+        run("los", folder, out, "--test-from", "2150-01-01", settings=settings)
+
+
+@pytest.mark.slow
+def test_the_real_hospital_meets_the_documented_marks(shared, tmp_path):
+    period = ["--test-from", "2016-03-07", "--test-to", "2016-05-29"]
+    medium, out = shared / "data" / "brazil" / "medium.csv", tmp_path / "out"
+    run("los", medium, out, "--models", "median,lgbm", *period)
+    mae = pd.read_csv(out / "los_scores.csv").set_index("model").mae
+    assert mae["lgbm"] <= 3.30 and mae["median"] == pytest.approx(5.20, abs=0.01)
+    run("long-stays", medium, out, *period)
+    assert pd.read_csv(out / "long_stay_risk.csv").auroc[0] >= 0.87
