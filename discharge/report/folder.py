@@ -31,10 +31,10 @@ def writing() -> Iterator[None]:
 def write_tables(out: Path, tables: Mapping[str, pd.DataFrame]) -> list[Path]:
     """Write each table as NAME.csv, in place of the last run's tables."""
     paths = {out / f"{name}.csv": table for name, table in tables.items()}
-    make_way(out, [path.name for path in paths])
+    _make_way(out, [path.name for path in paths])
     for path, table in paths.items():
         write_csv(rounded(table), path)
-    record(out, paths)
+    _record(out, paths)
     return list(paths)
 
 
@@ -43,7 +43,7 @@ def rounded(table: pd.DataFrame) -> pd.DataFrame:
     return table.round({name: _DECIMALS for name in table.select_dtypes("float") if name != "p_value"})
 
 
-def make_way(out: Path, coming: Collection[str]) -> None:
+def _make_way(out: Path, coming: Collection[str]) -> None:
     """Move to `earlier/` what the CSV files named `coming` would leave stale or would destroy.
 
     Stale files are those of the last run that this one does not write. Its list of patients, if
@@ -64,7 +64,7 @@ def make_way(out: Path, coming: Collection[str]) -> None:
             path.rename(aside / path.name)
 
 
-def record(out: Path, paths: Iterable[Path]) -> None:
+def _record(out: Path, paths: Iterable[Path]) -> None:
     with whole_file(out / _RECORD) as scratch:
         scratch.write_text(json.dumps({path.name: _digest(path) for path in paths}), encoding="utf-8")
 

@@ -31,10 +31,12 @@ def site_page(weeks: Sequence[Week], today: date | None) -> dict[str, Any]:
 
 
 def overview(outlooks: Sequence[Outlook]) -> Table:
+    """A row for each site. Their weeks are named only if they differ."""
+    same_week = len({outlook.week.start for outlook in outlooks}) == 1
     rows = [
         {
             "site": outlook.week.site.name,
-            "start": outlook.week.start,
+            "start": None if same_week else outlook.week.start,
             "expected": outlook.expected,
             "usual": outlook.usual,
             "gap": None if outlook.usual is None else outlook.expected - outlook.usual,

@@ -1,5 +1,6 @@
 """A run's results, one site at a time."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -93,7 +94,7 @@ def units_of(rows: pd.DataFrame) -> pd.DataFrame:
 
     def position(unit: tuple[str, str, str, str]) -> tuple:
         _, level, name, department = unit
-        return level != "hospital", department.casefold(), department, level == "ward", name.casefold()
+        return level != "hospital", _natural(department), department, level == "ward", _natural(name)
 
     columns = ["key", "level", "unit", "department"]
     table = pd.DataFrame(sorted(units, key=position), columns=columns).set_index("key")
@@ -108,6 +109,13 @@ def grid(rows: pd.DataFrame, values: Sequence[str], **axes: Sequence | pd.Index)
     for name in filter(rows.__contains__, values):
         arrays[name][tuple(places[:, inside])] = rows[name].to_numpy(float, na_value=np.nan)[inside]
     return arrays
+
+
+def _natural(name: str) -> list[str | int]:
+    """A sort key that puts Ward 9 before Ward 10."""
+    return [
+        int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d{1,9})", name.casefold()))
+    ]
 
 
 def _split(table: pd.DataFrame) -> dict[str, pd.DataFrame]:

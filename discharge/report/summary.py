@@ -51,8 +51,9 @@ def _week(outlook: Outlook, today: date | None) -> None:
 
 
 def _sites(sites: list[Site]) -> None:
-    say(f"Expected discharges over the week at {len(sites)} sites", "bold")
     outlooks = [Outlook(Week(site, site.models[0])) for site in sites[:_MOST_SITES]]
+    say(f"Discharges at {len(sites)} sites: {outlooks[0].week.span}", "bold")
+    say()
     print_table(forecast_page.overview(outlooks))
     if len(sites) > _MOST_SITES:
         say(f"The report has the other {len(sites) - _MOST_SITES}.")

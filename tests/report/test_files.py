@@ -192,6 +192,13 @@ def test_the_reader_is_told_why_there_is_no_bed_risk(forecast):
     assert "needs the `census` model" in outlook_of(made_up(models=["prophet"])).beds
 
 
+def test_wards_are_grouped_by_department_and_sorted_as_people_count():
+    sheet = outlook_of(made_up(wards={"Ward 10": "B", "Ward 9": "B", "Ward 11": "A"})).week.sheets[
+        "discharges"
+    ]
+    assert [line.name for line in sheet.lines[1:]] == ["A", "Ward 11", "B", "Ward 9", "Ward 10"]
+
+
 def test_a_table_without_wards_has_one_line():
     sheet = outlook_of(made_up(wards={"All": "All"})).week.sheets["discharges"]
     assert [line.name for line in sheet.lines] == ["Whole hospital"]
