@@ -71,9 +71,10 @@ class Snapshot:
         """The last index date at which the table shows who was in hospital.
 
         It is before `index_date` in an extract of discharged patients only, and where the last
-        days' discharges are not yet recorded.
+        days' records are missing or late.
         """
-        return self.index_date - (self._line.drain_days if self._draining else self._late_days) * DAY
+        unsure = max(self._late_days, silence.last_run(self._missing))
+        return self.index_date - (self._line.drain_days if self._draining else unsure) * DAY
 
     @cached_property
     def why_unusable(self) -> str | None:
@@ -117,8 +118,8 @@ class Snapshot:
     def fingerprint(self) -> str:
         """A digest of the content, whatever file or rows it came from."""
         digest = hashlib.sha256(f"{self.site}|{self.index_date}|{self.discharged_only}".encode())
-        for table in (self.stays, self.moves, self.booked):
-            for name in () if table is None else sorted({*table.columns} - {"row", "file"}):
+        for table in (each for each in (self.stays, self.moves, self.booked) if each is not None):
+            for name in sorted({*table.columns} - {"row", "file"}):
                 digest.update(f"|{name}|".encode())
                 for part in _content(table[name]):
                     digest.update(part)
@@ -149,8 +150,9 @@ class Snapshot:
     def _late_days(self) -> int:
         if self.dates_shifted or self._draining:
             return 0
-        unrecorded = self._missing & (self._line.discharges == 0)
-        return max(silence.late_days(self._line), int(np.cumprod(unrecorded[::-1]).sum()))
+        unrecorded = silence.last_run(self._missing & (self._line.discharges == 0))
+        admitting = unrecorded and self._line.admissions[-unrecorded:].any()
+        return max(silence.late_days(self._line), unrecorded if admitting else 0)
 
     @cached_property
     def _facts(self) -> list[str]:
@@ -202,7 +204,12 @@ class Snapshot:
                 f"{_LONG_OPEN_DAYS} days ago: {rows_of(self.stays, long_open, 10)}. They count as in hospital."
             )
             remedy = "If any of these patients has left, enter the discharge at the source."
-            found.append(Finding("long-open", message, remedy, "note", self.site))
+            nights = (self._line.discharged - self._line.admitted)[self._line.closed]
+            # More than the whole history has seen come to an end are unlikely all to be real.
+            usual = long_open.sum() <= 4 + np.count_nonzero(nights > _LONG_OPEN_DAYS)
+            found.append(
+                Finding("long-open", message, remedy, "note" if usual else "warning", self.site)
+            )
         return found
 
     def _missing_findings(self) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from discharge.extract import Extract, read_extract
 from discharge.settings import Settings
 from discharge.workdays import check_country
 
-Source = str | Path | pd.DataFrame | None
+Source: TypeAlias = str | Path | pd.DataFrame | None
 
 
 def open_source(

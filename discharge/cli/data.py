@@ -68,7 +68,7 @@ def _first_settings(stays: str | None, settings: "Settings") -> tuple[str, str]:
         found = {ours: once[at] for ours, at in loose.match(once, "The extract").items()}
         unused = [header for header in once if header not in found.values()]
         return template(settings, found, unused, ()), f"The extract cannot be read yet: {refusal}"
-    found = extract.columns if extract.kind == "table" else {}
+    found = dict(extract.columns) if extract.kind == "table" else {}
     remark = (
         "It is for the simulated hospital."
         if extract.simulated

@@ -145,6 +145,6 @@ def _last_whole_day(whole: Timeline, end: int, last: int) -> Ending:
 
 def _short_days(line: Timeline) -> int:
     """How many of the last days hold only a few admissions: a partial day, or planned admissions."""
-    since_discharges = int((line.discharges[::-1] > 0).argmax()) if line.discharges.any() else 0
+    since_discharges = silence.last_run(line.discharges == 0)
     lengths = (length for length in (since_discharges, 1) if length)
     return next((length for length in lengths if silence.ends_short(line, line.admissions, length)), 0)

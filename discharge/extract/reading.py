@@ -1,7 +1,7 @@
 """The steps from a source to each site's checked tables."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ from discharge.extract.timeline import date_of, day_number, day_numbers
 from discharge.extract.values import among, renamed, spellings
 from discharge.settings import Settings
 
-Table = pd.DataFrame
+Table: TypeAlias = pd.DataFrame
 # De-identified data sets move their patients into the next century.
 _SHIFTED_FROM = pd.Timestamp("2100-01-01")
 

@@ -23,6 +23,8 @@ def one_row_a_stay(table: pd.DataFrame, notes: Notes) -> tuple[pd.DataFrame, pd.
         return table.drop(columns="entered", errors="ignore"), None
     export = _export_order(table)
     by_patient = ~has_id & _has(table, "patient_id")
+    if by_patient.any():
+        by_patient &= ~_stands_for_many(table)
     repeat = np.zeros(len(table), bool)
     for rows, rule in (
         (has_id, _by_stay_id),
@@ -56,6 +58,14 @@ def _groups(*columns: pd.Series | np.ndarray) -> Integers:
 
 def _shared(groups: Integers) -> Flags:
     return np.bincount(groups)[groups] > 1
+
+
+def _stands_for_many(table: pd.DataFrame) -> Flags:
+    """Rows whose patient id, such as 999999, has more stays from one moment than any person could."""
+    patient = _groups(table.site, table.patient_id)
+    admission = _groups(patient, table.admitted)
+    distinct = np.unique(_groups(admission, table.discharged), return_index=True)[1]
+    return np.isin(patient, patient[np.bincount(admission[distinct])[admission] > 4])
 
 
 def _export_order(table: pd.DataFrame) -> Integers:

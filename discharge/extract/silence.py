@@ -73,6 +73,11 @@ def runs(flags: Flags) -> Integers:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
+def last_run(flags: Flags) -> int:
+    """How many of the last flags are set without a break."""
+    return int(np.cumprod(flags[::-1]).sum())
+
+
 def _silences(line: Timeline, counts: Integers) -> Flags:
     """Runs of empty days that are improbable at the rate both before and after them."""
     positions = np.arange(len(counts))

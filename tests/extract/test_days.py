@@ -127,6 +127,11 @@ def test_a_missing_month_of_admissions_also_masks_the_days_that_it_leaves_short(
     assert pd.Timestamp("2016-05-04") <= days[-1] <= pd.Timestamp("2016-05-10")
 
 
+def test_admissions_missing_just_before_the_index_date_stop_the_census():
+    taken = snapshot(hospital().loc[lambda table: ~table.admitted.between("2016-06-13", "2016-06-17")])
+    assert taken.census_complete_until == pd.Timestamp("2016-06-13") and taken.why_unusable is None
+
+
 def test_silence_that_is_usual_for_the_site_and_weekday_is_not_missing():
     assert snapshot(hospital(rate=1)).usable.all()
     weekdays_only = hospital().loc[lambda table: table.admitted.dt.weekday < 5]

@@ -79,6 +79,9 @@ def test_a_real_hospitals_discharged_patients_alone_get_no_census_forecast(share
     rows = forecast.query("level == 'hospital' and measure == 'discharges'")
     recent = (table.discharged >= "2015-08-17").sum() / 28
     assert (rows.fallback != "").all() and rows["mean"].mean() == pytest.approx(recent, rel=0.1)
+    with pytest.warns(UserWarning, match="discharged patients only"):
+        results = discharge.backtest(table, weeks=2, country="BR", models="weekday-mean", jobs=1)
+    assert results.forecasts.date.max() < pd.Timestamp("2015-08-24")
 
 
 def test_hero_heart_is_refused_for_its_mixed_dates_and_backtests_once_repaired(

@@ -46,6 +46,13 @@ def test_a_patient_who_leaves_and_is_admitted_again_the_same_day_keeps_both_stay
     assert len(stays(pd.concat([table, again.assign(discharged=again.admitted)]))) == len(table) + 1
 
 
+def test_a_patient_id_that_stands_for_everyone_unknown_drops_nothing():
+    table = hospital().drop(columns="stay_id")
+    assert len(stays(table.assign(patient_id=table.patient_id.where(table.age > 30, 999)))) == len(
+        table
+    )
+
+
 def test_without_identifiers_nothing_is_dropped_within_a_file():
     table = hospital()[["admitted", "discharged", "ward"]]
     assert table.duplicated().mean() > 0.2
@@ -166,3 +173,6 @@ def test_stays_open_for_months_are_flagged_and_kept():
     taken = snapshot(table)
     assert "rows 4, 5" in said(taken, "long-open")
     assert len(taken.stays) == len(table) and taken.history_start == START
+    table.loc[::40, "discharged"] = pd.NaT
+    severities = [each.findings[0].severity for each in (taken, snapshot(table))]
+    assert severities == ["note", "warning"]

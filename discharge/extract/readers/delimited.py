@@ -59,7 +59,7 @@ def read_delimited(path: Path, layout: Layout, encoding: str) -> Raw:
     table.index = np.setdiff1d(
         np.arange(1, len(table) + len(ragged) + 1), list(ragged), assume_unique=True
     )
-    overlong = []
+    overlong: list[int] = []
     if ragged:
         mended, overlong = _mend(ragged, delimiter, names)
         table = pd.concat([table, mended[used]]).sort_index()
