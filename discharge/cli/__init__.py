@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import io
 import os
 import sys
 
@@ -22,6 +23,9 @@ def main(command: typer.Typer = app) -> None:
     # Set before NumPy loads: parallel work uses processes, and idle thread pools only compete.
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
+    # A ward's name may have letters that a Windows console or pipe cannot encode.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         command()
     except Exception as error:
