@@ -52,6 +52,9 @@ class Postgres:
         self._run("createdb", *self._login(), name)
         return name
 
+    def psql(self, script):
+        self._run("psql", *self._login(), "-v", "ON_ERROR_STOP=1", "-c", script, "postgres")
+
     def dump(self, database):
         return self._run("pg_dump", *self._login(), database)
 

@@ -18,7 +18,7 @@ _MESSAGE = "{{ flow.name }} run {{ flow_run.name }}, due {{ flow_run.expected_st
 
 
 def install(client: SyncPrefectClient, weekly: UUID, backfill: UUID, notify: str | None) -> None:
-    """Replace ours. `notify` names a notification block as type/name."""
+    """Bring ours up to date. `notify` names a notification block as type/name."""
     wanted = [
         AutomationCore(
             name=LOST,
@@ -44,11 +44,19 @@ def install(client: SyncPrefectClient, weekly: UUID, backfill: UUID, notify: str
             ),
             _notice(LATE, _trigger([weekly], ["Late"]), block, "No worker has started it."),
         ]
-    for automation in client.read_automations():
-        if automation.name in (LOST, FAILED, LATE):
-            client.delete_automation(automation.id)
-    for each in wanted:
+    # One that is unchanged stays, or it would forget the runs that a restart has just cut short.
+    missing = {each.name: each for each in wanted}
+    for present in client.read_automations():
+        if present.name in missing and _essence(present) == _essence(missing[present.name]):
+            del missing[present.name]
+        elif present.name in (LOST, FAILED, LATE):
+            client.delete_automation(present.id)
+    for each in missing.values():
         client.create_automation(each)
+
+
+def _essence(automation: AutomationCore) -> Any:
+    return automation.trigger.model_dump(exclude={"id"}), [a.model_dump() for a in automation.actions]
 
 
 def _trigger(deployments: list[UUID], states: list[str], **more: Any) -> EventTrigger:

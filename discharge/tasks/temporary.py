@@ -10,6 +10,7 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from uuid import UUID
 
 from prefect import get_client, runtime
@@ -58,7 +59,10 @@ def server_if_none() -> Iterator[None]:
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     login = f"discharge:{secrets.token_hex(16)}"
-    reach = {PREFECT_API_URL: f"http://{HOST}:{port}/api", PREFECT_API_AUTH_STRING: login}
+    reach: dict[Any, str] = {
+        PREFECT_API_URL: f"http://{HOST}:{port}/api",
+        PREFECT_API_AUTH_STRING: login,
+    }
     logging.getLogger("prefect").info("Starting a Prefect server for this run")
     with local_server(port, login, _NO_EXTRAS, settings.home / "server.log"), temporary_settings(reach):
         try:
