@@ -39,13 +39,16 @@ def _pack(tables: Mapping[str, pd.DataFrame]) -> bytes:
     packed = io.BytesIO()
     with ZipFile(packed, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         for name, table in tables.items():
-            archive.writestr(name, pa.ipc.serialize_pandas(table, nthreads=1).to_pybytes())
+            arrow, stream = pa.Table.from_pandas(table, nthreads=1), io.BytesIO()
+            with pa.ipc.new_stream(stream, arrow.schema) as writer:
+                writer.write_table(arrow)
+            archive.writestr(name, stream.getvalue())
     return packed.getvalue()
 
 
 def _unpack(packed: bytes) -> dict[str, pd.DataFrame]:
     with ZipFile(io.BytesIO(packed)) as archive:
         return {
-            name: pa.ipc.deserialize_pandas(archive.read(name), use_threads=False)
+            name: pa.ipc.open_stream(archive.read(name)).read_pandas(use_threads=False)
             for name in archive.namelist()
         }

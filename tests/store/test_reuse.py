@@ -96,6 +96,7 @@ def test_tables_come_back_as_they_were_kept_until_they_are_old(sqlite_desk, monk
     table = pd.DataFrame(
         {"ward": ["=Ä", None], "n": pd.array([1, None], "Int64"), "x": [0.1, None], "day": MONDAY}
     )
+    table = pd.concat([table, table], ignore_index=True)  # its text is now held in two pieces
     store = sqlite_desk.open()
     work.keep(store, {"key": {"some": table, "none": table.iloc[:0]}})
     found = work.fetch(store, ["key", "other"])
