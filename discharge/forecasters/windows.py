@@ -1,7 +1,7 @@
 """What the neural forecasters share: scaled windows of days, cut from all of a site's series."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -28,6 +28,7 @@ CHANNELS = PAST + AHEAD
 _LEVELS = np.array(list(LEVELS.values()))
 _SHARES = np.diff([0, *(_LEVELS[1:] + _LEVELS[:-1]) / 2, 1])
 
+_MEMORY_DAYS = 180  # of the weekday means: a day this old weighs 1/e
 _LEVEL_DAYS = 56
 _PRIOR_DISCHARGES = 20  # keeps chance from swinging a small ward's level
 
@@ -53,18 +54,11 @@ def minus_one_to_one(discharges: Floats) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True)
 class Scaling:
-    """Learned from the training span. A series' counts share a scale, so that they stay comparable."""
+    """A series' counts share a scale, so that they stay comparable."""
 
     centre: Floats
     spread: Floats
     by_weekday: Floats  # weekday by series by the three counts
-
-    @classmethod
-    def fit(cls, panel: Panel, days: np.ndarray, scaler: Scaler) -> "Scaling":
-        counts, weekdays = _counts(panel)[days], panel.calendar.weekday.to_numpy()[days]
-        means = [counts[weekdays == day if day in weekdays else ...].mean(axis=0) for day in range(7)]
-        centre, spread = scaler(counts[..., 0])
-        return cls(centre, spread.clip(min=0.5), np.stack(means))
 
 
 class Windows:
@@ -129,7 +123,8 @@ class TrainedNetwork:
 
     def forecast(self, panel: Panel) -> SeriesForecast:
         today = np.array([len(panel.discharges)])
-        outputs = Windows(panel, self.scaling, self.input_days, today).predict(self.learner)
+        scaling = replace(self.scaling, by_weekday=_by_weekday(panel, _known_days(panel)))
+        outputs = Windows(panel, scaling, self.input_days, today).predict(self.learner)
         if outputs.shape[-1] == len(LEVELS):
             quantiles = np.sort(outputs)
             mean = quantiles @ _SHARES
@@ -150,10 +145,11 @@ def train_on_windows(
 
     A short history gives at most a quarter of its days to validation and a third to the input.
     """
-    known = np.flatnonzero(~np.isnan(panel.discharges[:, 0]))
+    known = _known_days(panel)
     earlier, later = np.split(known, [-min(own.validation_days, len(known) // 4)])
     input_days = min(own.input_days, len(known) // 3)
-    scaling = Scaling.fit(panel, earlier, scaler)
+    centre, spread = scaler(panel.discharges[earlier])
+    scaling = Scaling(centre, spread.clip(min=0.5), _by_weekday(panel, earlier))
 
     def windows(starts: np.ndarray, scored: np.ndarray) -> Windows:
         has_target = np.isin(_weeks(starts), scored).any(axis=1)
@@ -174,6 +170,17 @@ def train_on_windows(
 
 def _weeks(starts: np.ndarray) -> np.ndarray:
     return starts[:, None] + np.arange(HORIZON)
+
+
+def _known_days(panel: Panel) -> np.ndarray:
+    return np.flatnonzero(~np.isnan(panel.discharges[:, 0]))
+
+
+def _by_weekday(panel: Panel, days: np.ndarray) -> Floats:
+    """Each weekday's mean counts over `days`. One that is never known takes the mean of them all."""
+    same = panel.calendar.weekday.to_numpy()[days] == np.arange(7)[:, None]
+    weights = (same | ~same.any(axis=1, keepdims=True)) * np.exp((days - days[-1]) / _MEMORY_DAYS)
+    return np.tensordot(weights / weights.sum(axis=1, keepdims=True), _counts(panel)[days], axes=1)
 
 
 def _counts(panel: Panel) -> Floats:
