@@ -1,5 +1,6 @@
 """What the paper's series models read: counts, the calendar and predicted discharges."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -7,7 +8,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pandas as pd
 
-from discharge.extract.timeline import day_numbers
+from discharge.extract.timeline import Flags, day_numbers
+from discharge.forecasters.baselines import weekday_mean
 from discharge.los.first_stage import predicted_nights
 from discharge.metrics import Floats
 from discharge.series import counts_of
@@ -79,17 +81,32 @@ class Panel:
 def panel_of(snapshot: Snapshot) -> Panel:
     counts, settings = counts_of(snapshot), snapshot.settings
     days = pd.date_range(snapshot.history_start, periods=len(counts.days) + HORIZON)
+    # Where the table lacks patients who are still in, recent admissions and the census run low.
+    unsure = (snapshot.index_date - snapshot.census_complete_until).days
+    today, masked = len(counts.days), np.isnan(counts.discharges)
+    admissions = np.where(masked, np.nan, _as_usual_from(today - unsure, counts.admissions, masked))
     predicted = None
     if settings.predicted_discharges:
-        predicted = predicted_discharges(snapshot, predicted_nights(snapshot))
+        counted = predicted_discharges(snapshot, predicted_nights(snapshot))
+        # The first week to start after the last complete census.
+        predicted = _as_usual_from(today + 7 - math.ceil(unsure / 7) * 7, counted, masked)
     return Panel(
         counts.units,
         counts.discharges,
-        counts.admissions,
+        admissions,
         predicted,
         calendar(days, settings),
         settings,
     )
+
+
+def _as_usual_from(first: int, daily: Floats, masked: Flags) -> Floats:
+    """From the day `first` on, replace each count by its weekday's mean in the weeks before."""
+    if first >= len(daily):
+        return daily
+    first = max(first, 0)
+    usual, _ = weekday_mean(np.where(masked[:first], np.nan, daily[:first]))
+    return np.vstack([daily[:first], usual[np.arange(len(daily) - first) % 7]])
 
 
 def predicted_discharges(snapshot: Snapshot, nights: Floats) -> Floats:

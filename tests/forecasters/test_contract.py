@@ -184,6 +184,14 @@ def test_it_works_after_a_long_excluded_period_and_without_the_first_stage(model
         assert set(discharges(table, "hospital").fallback) == {""}
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_extract_of_discharged_patients_only_is_not_taken_for_an_empty_hospital(model):
+    stays = cut(awkward()).stays.dropna(subset="discharged")
+    table = forecast(Raw(stays), model, extracted_at=INDEX.date())
+    weeks = [discharges(each, "hospital")["mean"].sum() for each in (table, usual(model))]
+    assert weeks[0] == pytest.approx(weeks[1], rel=0.15)
+
+
 _IN_ANOTHER_PROCESS = """
 import sys, warnings
 from tests.forecasters.test_contract import awkward, backtest

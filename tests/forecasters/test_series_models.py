@@ -13,7 +13,7 @@ from discharge.series import counts_of
 from discharge.settings import Settings
 from discharge.snapshot import take
 from discharge.source import open_source
-from tests.forecasters.awkward import DAY, INDEX, WEEK, awkward
+from tests.forecasters.awkward import DAY, INDEX, WEEK, awkward, cut
 
 
 def snapshot_at(day=INDEX, stays=None, **settings):
@@ -50,6 +50,16 @@ def test_the_first_stage_gives_the_coming_week_the_same_level_as_past_weeks():
     weekly = panel.predicted[-7 * 13 :, 0].reshape(13, 7).sum(axis=1)
     assert weekly[-1] == pytest.approx(weekly[:-1].mean(), abs=3 * weekly[:-1].std())
     assert weekly.mean() < 0.7 * 7 * panel.discharges[:, 0].mean()
+
+
+def test_without_the_open_stays_the_covariate_and_admissions_keep_their_usual_level():
+    discharged = cut(awkward()).stays.dropna(subset="discharged")
+    snapshot = snapshot_at(stays=discharged, predicted_discharges=True, extracted_at=INDEX.date())
+    panel, whole = panel_of(snapshot), panel_of(snapshot_at(predicted_discharges=True))
+    assert snapshot.census_complete_until < INDEX
+    for name in ("predicted", "admissions"):
+        usual_week = 7 * getattr(whole, name)[-84:, 0].mean()
+        assert getattr(panel, name)[-7:, 0].sum() == pytest.approx(usual_week, rel=0.2)
 
 
 def test_optional_holidays_are_a_covariate_of_their_own():
