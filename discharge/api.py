@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, TypeAlias
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 
@@ -32,7 +33,7 @@ def forecast(
 ) -> pd.DataFrame:
     """The next seven days, with the columns of forecast.csv. `moves` and `booked` may be DataFrames."""
     extract, chosen = _open(stays, config, settings)
-    results = pipeline.run(extract, plan_forecast(extract, chosen, _date(index_date)))
+    results = pipeline.run(extract, plan_forecast(extract, chosen, _date(index_date, chosen)))
     _warn_of(results)
     return results.forecasts[FORECAST_COLUMNS]
 
@@ -47,7 +48,9 @@ def backtest(
 ) -> Results:
     """Replay weekly forecasts and score them. See the result's `scores`, `forecasts` and `tables`."""
     extract, chosen = _open(stays, config, settings)
-    results = pipeline.run(extract, plan_backtest(extract, chosen, weeks, _date(last_index_date)))
+    results = pipeline.run(
+        extract, plan_backtest(extract, chosen, weeks, _date(last_index_date, chosen))
+    )
     _warn_of(results)
     return results
 
@@ -61,7 +64,9 @@ def _open(stays: Stays, config: Config, settings: dict[str, Any]) -> tuple[Extra
     return open_source(stays, load_settings(config, **settings), **tables)
 
 
-def _date(value: str | date | None) -> date | None:
+def _date(value: str | date | None, settings: Settings) -> date | None:
+    if isinstance(value, datetime) and value.tzinfo:
+        return (value.astimezone(ZoneInfo(settings.timezone)) if settings.timezone else value).date()
     try:
         return date.fromisoformat(value) if isinstance(value, str) else value
     except ValueError:

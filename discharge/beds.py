@@ -26,8 +26,9 @@ def beds_of(counts: Counts) -> Floats:
         return beds
     days = pd.date_range(snapshot.index_date, periods=HORIZON)
     position = {"hospital": 0} | {key(name): at for at, name in enumerate(units.unit)}
-    # Longer names come later, so "site/ward" takes the place of "ward".
-    for name, given in sorted(snapshot.settings.beds.items(), key=lambda item: len(item[0])):
+    # The most specific name comes last and wins: "hospital", then a unit, then "site/ward".
+    given_beds = snapshot.settings.beds.items()
+    for name, given in sorted(given_beds, key=lambda item: (key(item[0]) != "hospital", len(item[0]))):
         if (at := position.get(_unit(name, snapshot.site))) is not None:
             beds[:, at] = _on_days(given, days)
 

@@ -52,7 +52,7 @@ def collect(extract: Extract, plan: Plan, finished: Iterable[JobResult]) -> Resu
     scores = None
     if plan.kind == "backtest":
         scores, tables = _score(forecasts, tables)
-        findings += _blind_spots(wholes[0], extract.simulated)
+        findings += _blind_spots(wholes, extract.simulated)
     if len(extract.set_aside):
         tables["set_aside"] = extract.set_aside
     patients = [result.patients for result in kept if result.patients is not None]
@@ -122,15 +122,14 @@ def _fallbacks(forecasts: pd.DataFrame) -> list[Finding]:
     return findings
 
 
-def _blind_spots(whole: Snapshot, simulated: bool) -> tuple[Finding, ...]:
+def _blind_spots(wholes: list[Snapshot], simulated: bool) -> tuple[Finding, ...]:
     """What a replay cannot see, and which may therefore flatter its scores."""
     if simulated:
         return ()
-    late: list[str] = [
-        c for c in ("diagnosis", "comorbidities", "procedure", "medications") if c in whole.features
-    ]
-    if whole.moves is None and len(whole.departments) > 1:
-        late.append("ward")
+    used = {name for whole in wholes for name in whole.features}
+    if all(whole.moves is not None or len(whole.departments) == 1 for whole in wholes):
+        used.discard("ward")
+    late = [c for c in ("diagnosis", "comorbidities", "procedure", "medications", "ward") if c in used]
     message = "A replay cannot show what was recorded late."
     remedy = ""
     if late:

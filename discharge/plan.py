@@ -56,7 +56,13 @@ def plan_forecast(
         snapshot = take(hospital, day, settings)
         if snapshot.why_unusable:
             raise InputError(snapshot.why_unusable)
-        return [snapshot], list(snapshot.findings)
+        findings = list(snapshot.findings)
+        if snapshot.census_complete_until < day and (patients or settings.beds):
+            message = (
+                "The table does not show who is in hospital, so there is no patient list or bed risk."
+            )
+            findings.append(Finding("no-census", message, site=hospital.site))
+        return [snapshot], findings
 
     return Plan("forecast", settings, *_jobs(extract, settings, choose, models, []), patients)
 

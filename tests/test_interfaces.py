@@ -59,6 +59,13 @@ def test_python_and_the_command_line_agree_and_patients_go_to_their_own_file(tmp
     assert marked == ["patients.csv"]
 
 
+def test_an_index_date_with_a_zone_is_the_hospital_s_own_day():
+    late_on_sunday = pd.Timestamp("2025-03-23 23:30", tz="UTC")
+    settings = {"models": "weekday-mean", "country": "ES", "timezone": "Europe/Madrid"}
+    table = discharge.forecast(tiny.stays(), index_date=late_on_sunday, **settings)
+    assert set(table.index_date) == {pd.Timestamp("2025-03-24")}
+
+
 def test_a_backtest_from_python_returns_scores_and_writes_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     results = discharge.backtest(tiny.stays(), weeks=3, models=["baselines"], country="GB", jobs=1)

@@ -173,6 +173,10 @@ def _narrowed(
             moves = _rows(moves.assign(stay=(np.cumsum(keep) - 1)[moves.stay]), keep[moves.stay])
         if booked is not None:
             booked = _rows(booked, ~among(booked.ward, settings.cohort.exclude_wards))
+        if settings.cohort.through_ed or (
+            settings.cohort.admission_types and not (stays.admission_type == "elective").any()
+        ):
+            booked = None  # none of them is in the cohort
     if settings.split_by_sex:
         if "sex" not in stays:
             raise InputError("`split_by_sex` needs the column sex. Name yours under [columns].")

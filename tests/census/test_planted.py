@@ -113,3 +113,61 @@ def test_an_extract_of_discharged_patients_only_falls_back_to_the_counts():
     assert set(prediction.table.fallback) == {"weekday-mean"}
     assert set(prediction.table.measure) == {"discharges"}
     assert series(prediction, "A").mean() == approx(30, rel=0.1)
+
+
+def test_patients_of_an_excluded_period_do_not_stand_in_for_those_to_come():
+    wave = ward("A", 40, 12, first="2024-06-15", last="2024-08-05", seed=1).assign(diagnosis="U071")
+    usual = ward("A", 20, 2).assign(diagnosis="K35")
+    prediction, _ = predict(usual, wave, exclude=[{"first": "2024-06-15", "last": "2024-08-18"}])
+    assert series(prediction, "A")[-1] == approx(20, rel=0.15)
+
+
+def test_a_new_ward_takes_no_weekday_pattern_from_the_day_that_it_opened():
+    prediction, _ = predict(
+        ward("A", 20, geometric), ward("New", 20, geometric, first="2024-08-22", seed=1)
+    )
+    assert series(prediction, "New", "admissions") == approx(20, rel=0.25)
+
+
+def test_nobody_moves_to_a_ward_that_has_closed():
+    stays = ward("B", 10, 4).rename_axis("stay_id").reset_index()
+    stays.loc[stays.admitted >= "2024-07-01", "ward"] = "C"
+    second = stays.assign(entered=stays.admitted + pd.Timedelta(days=1))
+    moves = pd.concat([stays.assign(ward="A", entered=stays.admitted), second])
+    moves = moves.loc[moves.entered <= stays.admitted.max(), ["stay_id", "ward", "entered"]]
+    prediction, _ = predict(stays, moves=moves)
+    assert series(prediction, "B", "occupancy").max() < 0.5
+    assert series(prediction, "C")[-1] == approx(10, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "table_ends"),
+    [
+        ("2024-09-02", "2024-09-15", "2024-09-15"),
+        ("2024", "2024-08-18", "2024-09-15"),
+        ("2024", "2025", "2024-09-03"),
+    ],
+)
+def test_bookings_that_start_or_stop_do_not_double_or_empty_a_ward(first, last, table_ends):
+    stays = pd.concat([ward("A", 20, 1), ward("B", 20, 1, seed=1)]).assign(admission_type="elective")
+    booked = stays.groupby(["admitted", "ward"]).size().rename("count").reset_index()
+    booked = booked.rename(columns={"admitted": "date"}).query("date <= @table_ends")
+    booked = booked[(booked.ward == "A") | booked.date.between(first, last)]
+    prediction, _ = predict(stays, booked=booked.assign(booked_on=booked.date - pd.Timedelta(days=20)))
+    assert series(prediction, "B", "admissions")[2:].mean() == approx(20, rel=0.15)
+
+
+def test_bookings_are_no_part_of_an_emergency_cohort():
+    stays = ward("A", 10, 2).assign(admission_type="emergency")
+    booked = pd.DataFrame({"date": pd.date_range(MONDAY, periods=7), "ward": "A", "count": 30})
+    booked["booked_on"] = pd.Timestamp("2024-08-01")
+    prediction, _ = predict(stays, booked=booked, cohort={"admission_types": ["emergency"]})
+    assert series(prediction, "A", "admissions").mean() == approx(10, rel=0.15)
+
+
+def test_an_ignored_ward_says_nothing_about_who_leaves():
+    prediction, snapshot = predict(ward("Quick", 10, 1), ward("Slow", 10, 9, seed=1), ignore=["ward"])
+    stays = snapshot.stays.loc[prediction.patients.index]
+    new = prediction.patients[1][stays.admitted == MONDAY - pd.Timedelta(days=1)]
+    assert new.max() == approx(new.min())
+    assert new.mean() == approx(0.5, abs=0.1)

@@ -92,6 +92,8 @@ def test_bed_risk_follows_the_beds_on_each_date_and_sums_to_the_hospital():
     assert 0.2 < series(prediction, "Ünit B", "occupancy", "over_beds")[-1] < 0.8
     assert series(prediction, "hospital", "occupancy", "beds").tolist() == [110] * 3 + [35] * 4
 
+    named, _ = predict(*(each.assign(site="N") for each in wards), beds={"N": 40, "hospital": 100})
+    assert named.table.query("level == 'hospital'").beds.max() == 40
     partial, _ = predict(*wards, beds={"A": 80})
     assert np.isnan(series(partial, "hospital", "occupancy", "over_beds")).all()
     cohort, _ = predict(*wards, beds=beds, cohort={"exclude_wards": ["Ünit B"]})

@@ -76,7 +76,8 @@ class Census:
             for old, new in zip(self.residuals, since_fit, strict=True)
         )
         one_group = np.zeros(len(counts.wards), np.int64)
-        return forecast_drift(excess, weight, one_group, setting.days, _HOSPITAL_SDS, _WARD_SDS)
+        by_ward = _WARD_SDS if len(self.vocabulary.wards) else dict.fromkeys(_WARD_SDS, 0.0)
+        return forecast_drift(excess, weight, one_group, setting.days, _HOSPITAL_SDS, by_ward)
 
     def _follow(self, paths: Paths, setting: Setting, drift: Drift) -> Course:
         counts, today = setting.counts, len(setting.counts.days)
@@ -101,7 +102,10 @@ def fit(snapshot: Snapshot) -> Census:
     excess, weight = _residuals(leaving, setting, len(counts.days) - GROUP_DAYS)
     # A training stay's uneventful days lower its own hazard. Left in, that would pass for a drift.
     recent = recency(np.arange(len(excess)))
-    excess -= weight * (recent @ excess) / (recent @ weight).clip(lower=1e-9)
+    own_excess, own_weight = recent @ excess, recent @ weight
+    if not len(vocabulary.wards):
+        own_excess, own_weight = own_excess.sum(), own_weight.sum()
+    excess -= weight * own_excess / np.maximum(own_weight, 1e-9)
     return Census(vocabulary, leaving, moving, snapshot.index_date, (excess, weight))
 
 

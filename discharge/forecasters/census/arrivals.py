@@ -9,6 +9,7 @@ from discharge.extract.timeline import Integers
 from discharge.forecasters.census.bookings import with_bookings
 from discharge.forecasters.census.days import Days, Kind
 from discharge.forecasters.census.drift import Drift, forecast_drift
+from discharge.forecasters.census.running import running
 from discharge.metrics import Floats
 from discharge.series import Counts
 from discharge.snapshot import HORIZON, Snapshot
@@ -16,7 +17,6 @@ from discharge.snapshot import HORIZON, Snapshot
 _MOST_TYPES = 4
 _LEVEL_HALF_LIFE, _PROFILE_HALF_LIFE = 90, 150
 _REST_ON_A_BRIDGE = 0.4
-_FEWEST_ACTIVE_DAYS, _SILENT_ADMISSIONS, _CLOSED = 4, 15, 1e-4
 _TYPE_SDS = {
     "day": 0.08,
     "quick": 0.05,
@@ -74,33 +74,15 @@ def _usual(daily: Floats, known: Floats, group: Integers, days: Days) -> Floats:
 
     ordinary = known * (days.kind[:today] == Kind.ORDINARY)
     weights = like[:today] * (ordinary * 0.5 ** (age / _PROFILE_HALF_LIFE))[:, None]
-    seen, exposure = weights.T @ daily, weights.sum(axis=0)[:, None]
-    of_type = _profile(seen @ np.eye(_MOST_TYPES)[group], exposure, 1.0, 10)[:, group]
-    profile = like @ _profile(seen, exposure, of_type, 30)
-    profile *= _running(daily, profile[:today] * known[:, None])
+    seen = weights.T @ daily
+    of_type = _profile(seen @ np.eye(_MOST_TYPES)[group], weights.sum(axis=0)[:, None], 1.0, 10)[
+        :, group
+    ]
+    is_open = running(daily, like[:today] @ of_type * known[:, None])
+    profile = like @ _profile(seen, weights.T @ is_open, of_type, 30)
+    profile *= np.pad(is_open, ((0, HORIZON), (0, 0)), mode="edge")
     recency = known * 0.5 ** (age / _LEVEL_HALF_LIFE)
     return profile * (recency @ daily) / (recency @ profile[:today]).clip(min=1e-300)
-
-
-def _running(daily: Floats, exposure: Floats) -> Floats:
-    """Nearly 0 before a stream opened and after it closed, and 1 between, for past days and the next seven.
-
-    Only a silence that chance cannot explain counts, and far longer than any that the stream has ended.
-    """
-    running = np.ones((len(daily) + HORIZON, daily.shape[1]))
-    passed = np.cumsum(exposure, axis=0)
-    for stream, (counts, clock) in enumerate(zip(daily.T, passed.T, strict=True)):
-        active = np.flatnonzero(counts)
-        if len(active) < _FEWEST_ACTIVE_DAYS:
-            continue
-        first, last = active[0], active[-1]
-        rate = counts[first + 1 :].sum() / (clock[last] - clock[first])
-        improbable = max(_SILENT_ADMISSIONS / rate, 1.5 * np.diff(clock[active]).max())
-        if clock[first] > improbable:
-            running[:first, stream] = _CLOSED
-        if clock[-1] - clock[last] > improbable:
-            running[last + 1 :, stream] = _CLOSED
-    return running
 
 
 def _profile(seen: Floats, exposure: Floats, prior: Floats | float, prior_admissions: float) -> Floats:

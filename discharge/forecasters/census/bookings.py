@@ -3,6 +3,7 @@
 import numpy as np
 
 from discharge.extract.timeline import Integers, day_numbers
+from discharge.forecasters.census.running import running
 from discharge.metrics import Floats
 from discharge.series import Counts
 from discharge.snapshot import HORIZON
@@ -15,7 +16,8 @@ def with_bookings(usual: Floats, arrived: Floats, ward: Integers, counts: Counts
     """Raise or lower each stream's usual arrivals where more or fewer than usual were booked.
 
     Each past week counts only what was booked before it began, as the coming week must. How much an
-    extra booking is worth then allows for those who do not come and for those booked late.
+    extra booking is worth then allows for those who do not come and for those booked late. A ward with
+    too few past bookings to learn that from expects at least those that it has.
     """
     snapshot, today = counts.snapshot, len(counts.days)
     if snapshot.booked is None:
@@ -29,17 +31,19 @@ def with_bookings(usual: Floats, arrived: Floats, ward: Integers, counts: Counts
     totals = usual.sum(axis=0)
     booked *= totals / np.bincount(ward, totals)[ward].clip(min=1e-9)
 
-    week = (today + HORIZON - 1 - np.arange(today + HORIZON)) // 7  # 0 is the coming one
-    covered = (np.bincount(week, booked.sum(axis=1)) > 0)[week]
-    if not covered[-1]:
-        return usual
-    past = np.flatnonzero((covered & (week <= _WEEKS))[:today] & snapshot.usable.to_numpy())
-    if len(past) < 7 * _FEWEST_WEEKS:
-        return np.vstack([usual[:today], np.maximum(usual, booked)[today:]])
+    # A ward's bookings say something from its first to the table's last, unless its own have stopped.
+    days = np.arange(today + HORIZON)[:, None]
+    covered = (np.cumsum(booked, axis=0) > 0) & (days <= day[in_time].max(initial=-1))
+    covered &= running(booked, usual * covered) == 1
+    past = covered & (days >= today - 7 * _WEEKS)
+    past[:today] &= snapshot.usable.to_numpy()[:, None]
+    past[today:] = False
+    learned = past.sum(axis=0) >= 7 * _FEWEST_WEEKS
 
-    weekday = np.eye(7)[np.arange(today + HORIZON) % 7]
-    share = (weekday[past].T @ booked[past]) / (weekday[past].T @ usual[past]).clip(min=1e-9)
-    extra = (booked - usual * (weekday @ share)) * covered[:, None]
-    scaled = extra[past] / (usual[past] + 0.5)
-    worth = (scaled * (arrived[past] - usual[past])).sum() / ((scaled * extra[past]).sum() + 1)
-    return np.maximum(usual + np.clip(worth, 0, 1) * extra, 0.02 * usual)
+    weekday = np.eye(7)[days[:, 0] % 7]
+    share = (weekday.T @ (booked * past)) / (weekday.T @ (usual * past)).clip(min=1e-9)
+    extra = (booked - usual * (weekday @ share)) * covered * learned
+    scaled = (extra * past / (usual + 0.5))[:today]
+    worth = (scaled * (arrived - usual[:today])).sum() / ((scaled * extra[:today]).sum() + 1)
+    at_least = np.where(~learned & (days >= today), booked, 0.02 * usual)
+    return np.maximum(usual + np.clip(worth, 0, 1) * extra, at_least)

@@ -63,4 +63,5 @@ def learn_vocabulary(counts: Counts, features: pd.DataFrame) -> Vocabulary:
         elif column.min() < column.max():
             values = column.dropna().to_numpy(np.float32)
             cuts[name] = np.unique(np.quantile(values, np.arange(1, _BINS) / _BINS))
-    return Vocabulary(counts.wards, categories, cuts)
+    wards = counts.wards if "ward" in counts.snapshot.features else counts.wards[:0]
+    return Vocabulary(wards, categories, cuts)

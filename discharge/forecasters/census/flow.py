@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from discharge.extract.timeline import Integers
 from discharge.forecasters.census.paths import Paths
+from discharge.forecasters.census.running import running
 from discharge.metrics import Floats
 from discharge.series import Counts
 from discharge.snapshot import HORIZON
@@ -70,6 +71,10 @@ class Transfers:
         routes = np.zeros((self._wards, self._wards))
         route = (spells.ward[arrived - 1], spells.ward[arrived])
         np.add.at(routes, route, 0.5 ** (age / _ROUTE_HALF_LIFE_DAYS))
+        known = counts.snapshot.usable.to_numpy(float)[:, None]
+        routes *= running(counts.tally(spells.entered[arrived], spells.ward[arrived]) * known, known)[
+            -1
+        ]
         routes += 0.1 * routes.sum(axis=0) / routes.sum()  # for wards that nobody has yet moved from
         self._routes = routes / routes.sum(axis=1, keepdims=True)
 

@@ -40,11 +40,15 @@ def stand_ins(counts: Counts, days: Days, spell: Integers, stream: Integers) -> 
     """
     today = len(counts.days)
     entered = counts.spells.entered[spell]
-    order = np.lexsort((-entered, stream))
+    usable = np.flatnonzero(counts.snapshot.usable)
+    # Those who came on excluded days stand in only for a stream that has nobody else.
+    typical = np.isin(entered, usable)
+    kept = np.flatnonzero(typical | (np.bincount(stream, typical)[stream] == 0))
+    order = kept[np.lexsort((-entered[kept], stream[kept]))]
     spell, stream, entered = spell[order], stream[order], entered[order]
     first = np.searchsorted(stream, stream)
     latest = np.arange(len(spell)) - first < _FEWEST
-    recent = entered >= today - 7 * _WEEKS_OF_CASE_MIX
+    recent = entered >= usable[-7 * _WEEKS_OF_CASE_MIX :].min()
     like = np.where(days.off, days.if_resting, days.weekday)
     began_like = np.where(entered >= 0, like[entered.clip(min=0)], -1)
 
