@@ -85,9 +85,10 @@ services:
       PREFECT_WORKER_WEBSERVER_HOST: 127.0.0.1
       PREFECT_WORKER_WEBSERVER_PORT: "8080"
       DISCHARGE_STORE: postgresql://discharge:${POSTGRES_PASSWORD}@postgres:5432/discharge
-      DISCHARGE_SOURCE_PASSWORD: ${DISCHARGE_SOURCE_PASSWORD:-}
       DISCHARGE_FLOWS__OUT: /results
-      DISCHARGE_FLOWS__DASK: ${DASK_ADDRESS:-}
+      # Passed on if .env sets them.
+      DISCHARGE_SOURCE_PASSWORD:
+      DISCHARGE_FLOWS__DASK:
     volumes:
       - *hospital
       - ${RESULTS_FOLDER:-results}:/results

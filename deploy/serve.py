@@ -24,7 +24,7 @@ def serve(
 ) -> None:
     """Run the schedule and the Prefect UI until stopped."""
     load_deployed(config)
-    home = Path(os.environ.get("PREFECT_HOME") or config.parent / "prefect").resolve()
+    home = Path(os.environ.get("PREFECT_HOME") or config.parent / "prefect-home").resolve()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     login = _login(home / "login")
     environment = {

@@ -1,6 +1,9 @@
 """Spread jobs over workers. A worker gets one site's data, and keeps its snapshots between jobs."""
 
+import os
 import pickle
+import signal
+import time
 import warnings
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,7 +13,7 @@ from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from queue import SimpleQueue
-from threading import Event
+from threading import Event, Thread
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
@@ -104,16 +107,35 @@ class _Process:
 
     def __call__(self, parcel: Parcel, job: Job) -> JobResult:
         try:
-            return self._executor.submit(parcel.run, job).result()
+            future = self._executor.submit(parcel.run, job)
         except BrokenExecutor:
             self._executor = self._start()
+            future = self._executor.submit(parcel.run, job)
+        try:
+            return future.result()
+        except BrokenExecutor:
             return JobResult(job, error=DIED)
 
     @staticmethod
     def _start() -> ProcessPoolExecutor:
         # loky warns when it replaces a process that has grown, as one does on importing TensorFlow.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        return ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+        return ProcessPoolExecutor(
+            1, timeout=_IDLE_SECONDS, initializer=_end_with_parent, env=_ONE_THREAD
+        )
+
+
+def _end_with_parent() -> None:
+    """End quietly on Ctrl-C, and do not outlive a killed parent with its patients in memory."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    Thread(target=watch, args=[os.getppid()], daemon=True).start()
 
 
 _idle: deque[_Process] = deque()

@@ -35,7 +35,7 @@ def read(settings: Settings, due: date | None = None) -> tuple[Extract, Settings
     """Read and check the extract. One too old for `due` fails here, so that a retry reads it again."""
     temporary.expect_record()
     stays = settings.flows.stays
-    extract, settings = open_source(stays.get_secret_value() if stays else None, settings)
+    extract, settings = open_source(None if stays is None else stays.get_secret_value(), settings)
     if due and not any(hospital.can_forecast_from(due) for hospital in extract.hospitals):
         plan_forecast(extract, settings, due)  # raises, and says why
     return extract, settings

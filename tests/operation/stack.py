@@ -55,6 +55,13 @@ def eventually(look, seconds=600, pause=0.5):
     return found
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def kill_with_children(process):
     with suppress(psutil.NoSuchProcess):
         for each in [*psutil.Process(process.pid).children(recursive=True), process]:
@@ -96,7 +103,8 @@ class Stack:
         return text
 
     def environment(self, service):
-        own = {name: self.local(value) for name, value in self.services[service]["environment"].items()}
+        given = self.services[service]["environment"]
+        own = {name: self.local(value) for name, value in given.items() if value is not None}
         quick = {"PREFECT_WORKER_QUERY_SECONDS": "2", "DASK_TEMPORARY_DIRECTORY": str(self.folder)}
         return guarded_environment(self.folder) | quick | own
 

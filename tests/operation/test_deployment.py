@@ -207,12 +207,21 @@ def test_a_late_run_forecasts_its_own_week_and_saves_what_it_can_before_failing(
     eventually(lambda: any("failed run" in text and "auto-arima failed" in text for text in notices[1]))
 
 
-def test_a_stale_extract_is_read_again_and_then_fails_the_run(stack, stale_run):
+def test_a_stale_extract_fails_the_run_and_a_retry_forecasts_the_same_week(stack, stale_run):
     assert stale_run["state_type"] == "FAILED"
     assert "2025-03-23" in stale_run["state"]["message"]
     eventually(lambda: [task["run_count"] for task in stack.of_run("task_runs", stale_run)] == [2])
     assert not any(artifact["key"] for artifact in stack.of_run("artifacts", stale_run))
-    assert stack.read("SELECT * FROM provenance WHERE site = 'Old'").empty
+    published = "SELECT index_date FROM provenance WHERE site = 'Old' AND kind = 'published'"
+    assert stack.read(published).empty
+
+    write_hospital(
+        stack, "old", tiny.stays(site="Old"), publish_models=["weekday-mean"], replay_weeks=0
+    )
+    retry = {"state": {"type": "SCHEDULED", "name": "AwaitingRetry"}}
+    stack.api(f"/flow_runs/{stale_run['id']}/set_state", retry)
+    assert stack.ended(stale_run)["state_type"] == "COMPLETED"
+    assert stack.read(published).index_date.tolist() == [MONDAY.date()]
 
 
 def test_a_run_whose_worker_falls_silent_is_marked_as_crashed(stack, scheduled_run, notices):
@@ -257,7 +266,6 @@ def clicked_backfill(stack, worker):
     from playwright.sync_api import sync_playwright
 
     chromium = shutil.which("chromium") or absent("Chromium")
-    deployment = stack.deployment("backfill")["id"]
     only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     hosts = set()
     with sync_playwright() as playwright:
@@ -267,10 +275,10 @@ def clicked_backfill(stack, worker):
         page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
         page.goto(stack.url)
         fill_in_backfill(page, THIS_MONDAY - 4 * WEEK, THIS_MONDAY - 2 * WEEK)
-        with page.expect_response("**/create_flow_run"):
+        with page.expect_response("**/create_flow_run") as response:
             page.get_by_role("button", name="Submit").click()
+        run = response.value.json()
         browser.close()
-    (run,) = stack.api("/flow_runs/filter", {"deployments": {"id": {"any_": [deployment]}}})
     return stack.ended(run), hosts
 
 
@@ -278,7 +286,7 @@ def test_a_backfill_started_in_the_ui_fills_the_store_with_a_run_for_each_date(s
     run, hosts = clicked_backfill
     assert run["state_type"] == "COMPLETED", run["state"]["message"]
     days = [(THIS_MONDAY - weeks * WEEK).date() for weeks in (4, 3, 2)]
-    saved = stack.read("SELECT * FROM provenance WHERE kind = 'backfill'")
+    saved = stack.read("SELECT * FROM provenance WHERE kind = 'backfill' AND site = 'Tiny'")
     expected = [(day, model) for day in days for model in ("seasonal-naive", "weekday-mean")]
     assert sorted(zip(saved.index_date, saved.model, strict=True)) == expected
     query = {"flow_runs": {"parent_flow_run_id": {"any_": [run["id"]]}}, "sort": "START_TIME_ASC"}
@@ -312,28 +320,58 @@ def test_nothing_tries_to_reach_or_listen_beyond_loopback(stack, scheduled_run, 
     assert (stack.folder / "attempts.txt").read_text() == ""
 
 
-def test_a_region_on_dask_equals_a_local_run_though_a_worker_is_killed(stack, shared, tmp_path):
+@pytest.fixture(scope="module")
+def cluster(stack):
+    """A client of a scheduler with two workers."""
     from distributed import Client
 
-    region, address = shared / "data/brazil/region.parquet", f"tcp://127.0.0.1:{stack.ports['8786']}"
     stack.start_healthy("dask-scheduler")
-    nannies = [stack.start("dask-worker", "--host", "127.0.0.1") for _ in range(2)]
+    for _ in range(2):
+        stack.start("dask-worker", "--host", "127.0.0.1")
+    with Client(f"tcp://127.0.0.1:{stack.ports['8786']}", timeout=300) as client:
+        client.wait_for_workers(2, timeout=300)
+        yield client
+
+
+def test_the_deployed_flows_run_their_jobs_on_dask(stack, worker, cluster):
+    config = write_hospital(
+        stack,
+        "far",
+        tiny.stays(site="Far"),
+        dask=cluster.scheduler.address,
+        publish_models=["baselines"],
+        replay_weeks=0,
+    )
+    form = {"config": config, "first": "2025-03-17", "last": "2025-03-24", "models": ["weekday-mean"]}
+    backfill = stack.api(
+        f"/deployments/{stack.deployment('backfill')['id']}/create_flow_run",
+        {"parameters": form, "state": {"type": "SCHEDULED"}},
+    )
+    for run in map(stack.ended, [backfill, start_weekly(stack, config, "2025-03-31T04:00Z")]):
+        assert run["state_type"] == "COMPLETED", run["state"]["message"]
+    assert stack.log("dask-worker").count("Far: forecast") == 4
+    assert len(stack.read("SELECT * FROM provenance WHERE site = 'Far'")) == 4
+
+
+def test_a_region_on_dask_equals_a_local_run_though_a_worker_is_killed(
+    shared, stack, cluster, tmp_path
+):
+    region = shared / "data/brazil/region.parquet"
     options = f"--weeks 1 --models weekday-mean --country BR --subdivision RS --out {tmp_path}"
-    environment = stack.environment("register") | {"DISCHARGE_FLOWS__DASK": address}
-    with Client(address, timeout=300) as cluster, (tmp_path / "flow.log").open("w") as log:
-        cluster.wait_for_workers(2, timeout=300)
-        pids = cluster.run(os.getpid)
-        assert {psutil.Process(pid).ppid() for pid in pids.values()} == {each.pid for each in nannies}
+    environment = stack.environment("register") | {"DISCHARGE_FLOWS__DASK": cluster.scheduler.address}
+    pids = cluster.run(os.getpid)
+    with (tmp_path / "flow.log").open("w") as log:
         command = [sys.executable, "flows/backtest.py", region, *options.split()]
         flow = subprocess.Popen(command, cwd=PROJECT, env=environment, stdout=log, stderr=log)
-        stack.processes.append(flow)
+    stack.processes.append(flow)
 
-        def busy_workers():
-            assert flow.poll() is None, (tmp_path / "flow.log").read_text()
-            return [worker for worker, tasks in cluster.processing().items() if tasks]
+    def busy_workers():
+        assert flow.poll() is None, (tmp_path / "flow.log").read_text()
+        return [worker for worker, tasks in cluster.processing().items() if tasks]
 
-        psutil.Process(pids[eventually(busy_workers)[0]]).kill()
-        assert flow.wait() == 0, (tmp_path / "flow.log").read_text()
+    psutil.Process(pids[eventually(busy_workers)[0]]).kill()
+    assert flow.wait() == 0, (tmp_path / "flow.log").read_text()
+    assert MARKER not in stack.log("dask-worker") + stack.log("dask-scheduler")
 
     settings = load_settings(models="weekday-mean", country="BR", subdivision="RS", jobs=1)
     extract, settings = open_source(region, settings)

@@ -12,7 +12,13 @@ import pytest
 
 import discharge
 from tests import tiny
-from tests.operation.stack import PROJECT, eventually, guarded_environment, kill_with_children
+from tests.operation.stack import (
+    PROJECT,
+    eventually,
+    guarded_environment,
+    has_ended,
+    kill_with_children,
+)
 from tests.servers import free_port
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("scripts")]
@@ -94,13 +100,6 @@ def test_one_command_serves_the_schedule_and_the_ui_and_leaves_nothing_behind(fo
         children = psutil.Process(serve.pid).children()
         serve.kill()
         assert len(children) == 2
-        eventually(lambda: all(map(_has_ended, children)), seconds=120)
+        eventually(lambda: all(map(has_ended, children)), seconds=120)
     finally:
         kill_with_children(serve)
-
-
-def _has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
