@@ -7,10 +7,10 @@ from discharge.los.base import Fitted, Stays, shares
 from discharge.los.encoding import fit_encoder
 from discharge.los.features import CODE_LISTS
 from discharge.los.matrix import Transform
-from discharge.los.recipe import Parameters, Recipe, grid_search
+from discharge.los.recipe import Parameters, Recipe, Space, grid_search
 from discharge.metrics import Floats
 
-_GRID = {"learning_rate": [0.03, 0.1], "depth": [4, 6, 8], "l2_leaf_reg": [3, 50]}
+_GRID: Space = {"learning_rate": [0.03, 0.1], "depth": [4, 6, 8], "l2_leaf_reg": [3, 50]}
 _FIXED = {
     "iterations": 400,
     "border_count": 32,

@@ -12,7 +12,7 @@ def fit_mean(training: Stays) -> Fitted:
 
 
 def fit_median(training: Stays) -> Fitted:
-    return _constant(np.median(training.days) if len(training) else _WITHOUT_DATA)
+    return _constant(float(np.median(training.days)) if len(training) else _WITHOUT_DATA)
 
 
 def _constant(days: float) -> Fitted:

@@ -3,7 +3,7 @@
 A training stay's own length never reaches its own inputs, which are worked out from the other folds.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,7 +117,7 @@ class _Groups:
 
 
 def _typical_lengths(
-    training: Stays, chain: list[tuple[str, ...]], folds: Rows
+    training: Stays, chain: Sequence[tuple[str, ...]], folds: Rows
 ) -> tuple[Step, Columns]:
     """Mean and median of ln(1 + days) in each group of a chain. Long stays sway that mean less."""
     groupings = [_Groups(training.features, names) for names in chain]

@@ -1,13 +1,16 @@
 """LightGBM under absolute error, with few and well-filled leaves (Oristrell and others, 2024)."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import lightgbm
 import numpy as np
 import pandas as pd
 
 from discharge.los.base import Fitted, Stays, shares
 from discharge.los.encoding import fit_encoder
-from discharge.los.recipe import Parameters, Recipe, genetic_search, steps
-from discharge.metrics import Floats
+from discharge.los.recipe import Parameters, Recipe, Space, genetic_search, steps
+from discharge.metrics import Floats, round_half_up
 
 _DEFAULT = {
     "num_iterations": 150,
@@ -17,7 +20,7 @@ _DEFAULT = {
     "feature_fraction": 0.35,
     "bagging_fraction": 1.0,
 }
-_SPACE = {
+_SPACE: Space = {
     "num_iterations": [round(trees) for trees in steps(100, 600, 9, log=True)],
     "learning_rate": steps(0.01, 0.2, 14, log=True),
     "num_leaves": range(8, 65, 4),
@@ -25,7 +28,8 @@ _SPACE = {
     "feature_fraction": steps(0.1, 0.7, 13),
     "bagging_fraction": steps(0.5, 1, 11),
 }
-_FIXED = {
+_SEEDS = 5
+_FIXED: Parameters = {
     "objective": "l1",
     "max_bin": 63,
     "cat_smooth": 30,
@@ -39,12 +43,39 @@ _FIXED = {
 
 
 def fit(training: Stays) -> Fitted:
-    return Recipe(boost, fit_encoder).fit(training, _DEFAULT)
+    model = _recipe().fit(training, _DEFAULT)
+    return replace(model, predict=_predictor([model], training))
 
 
 def fit_ga(training: Stays) -> Fitted:
-    """Tuned by absolute error: squared error would favour models that stray from the median."""
-    return genetic_search(Recipe(boost, fit_encoder), training, _DEFAULT, _SPACE, "mae")
+    """Tuned by absolute error, since squared error would favour models that stray from the median.
+
+    A search costs so much more than a fit that the best is fitted under several seeds.
+    """
+    tuned = genetic_search(_recipe(), training, _DEFAULT, _SPACE, "mae")
+    members = [tuned]
+    for number in range(1, _SEEDS):
+        reseeded = training.settings.model_copy(
+            update={"seed": (training.settings.seed + number) % 2**31}
+        )
+        members.append(_recipe().fit(replace(training, settings=reseeded), dict(tuned.chosen)))
+    notes = (*tuned.notes, f"The mean of {_SEEDS} fits.")
+    return replace(tuned, predict=_predictor(members, training), notes=notes)
+
+
+def _recipe() -> Recipe:
+    return Recipe(boost, fit_encoder, log=False)
+
+
+def _predictor(members: list[Fitted], training: Stays) -> Callable[[pd.DataFrame], Floats]:
+    """Absolute error is least at a stay's median, and the median of whole nights is whole."""
+    in_nights = not np.any(training.days % 1)
+
+    def predict(features: pd.DataFrame) -> Floats:
+        days = np.mean([member.predict(features) for member in members], axis=0)
+        return round_half_up(days) if in_nights else days
+
+    return predict
 
 
 def boost(table: pd.DataFrame, target: Floats, parameters: Parameters, seed: int) -> Fitted:

@@ -190,7 +190,7 @@ def _cautions(whole: Snapshot, tested: Stays) -> Iterator[Finding]:
             "measured without them are too small."
         )
         yield Finding("open-stays", message, "Test on an earlier period.", site=whole.site)
-    late = [name for name in ("diagnosis", "procedure") if name in whole.features]
+    late: list[str] = [name for name in ("diagnosis", "procedure") if name in whole.features]
     if whole.moves is None and "ward" in whole.features and whole.stays.ward.nunique() > 1:
         late.insert(0, "ward")
     if late and not whole.dates_shifted:

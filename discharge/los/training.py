@@ -15,7 +15,6 @@ from discharge.snapshot import DAY, Snapshot
 
 MIN_TRAINING_STAYS = 50
 _MIN_PATIENTS = 10
-_SETTLING = 78 * DAY  # Oristrell and others (2024)
 
 
 def has_times(snapshot: Snapshot) -> bool:
@@ -44,8 +43,8 @@ def days_so_far(snapshot: Snapshot) -> Floats:
 
 def last_training_day(snapshot: Snapshot) -> pd.Timestamp:
     """Of later admissions, too many are still open: those that have closed are the short ones."""
-    third = (snapshot.index_date - snapshot.history_start).days // 3 * DAY
-    return snapshot.index_date - max(DAY, min(_SETTLING, third))
+    third = (snapshot.index_date - snapshot.history_start).days // 3
+    return snapshot.index_date - max(1, min(snapshot.settings.los.settling_days, third)) * DAY
 
 
 def admitted_between(snapshot: Snapshot, first: pd.Timestamp, last: pd.Timestamp) -> pd.Series:

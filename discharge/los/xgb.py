@@ -4,7 +4,7 @@ import pandas as pd
 from xgboost import XGBRegressor
 
 from discharge.los.base import Fitted, Stays
-from discharge.los.recipe import Parameters, Recipe, from_estimator, genetic_search, steps
+from discharge.los.recipe import Parameters, Recipe, Space, from_estimator, genetic_search, steps
 from discharge.metrics import Floats
 
 _DEFAULT = {
@@ -15,7 +15,7 @@ _DEFAULT = {
     "colsample_bytree": 1.0,
     "reg_lambda": 1.0,
 }
-_SPACE = {
+_SPACE: Space = {
     "learning_rate": steps(0.001, 1, log=True),
     "n_estimators": [round(trees) for trees in steps(50, 1000, 14, log=True)],
     "max_depth": range(1, 8),

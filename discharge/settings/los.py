@@ -9,6 +9,7 @@ from discharge.settings.section import Section
 
 class LosSettings(Section):
     # What the models learn from
+    settling_days: PositiveInt = 78  # as in Oristrell and others (2024)
     log_target: bool = True
     one_hot: bool | None = None  # None: each model's own choice
     hot_deck: bool = False

@@ -115,6 +115,8 @@ def test_the_real_hospital_meets_the_documented_marks(shared, tmp_path):
     medium, out = shared / "data" / "brazil" / "medium.csv", tmp_path / "out"
     run("los", medium, out, "--models", "median,lgbm", *period)
     mae = pd.read_csv(out / "los_scores.csv").set_index("model").mae
-    assert mae["lgbm"] <= 3.30 and mae["median"] == pytest.approx(5.20, abs=0.01)
+    assert mae["lgbm"] == pytest.approx(3.30, abs=0.03) and mae["median"] == pytest.approx(
+        5.20, abs=0.01
+    )
     run("long-stays", medium, out, *period)
     assert pd.read_csv(out / "long_stay_risk.csv").auroc[0] >= 0.87

@@ -45,6 +45,15 @@ def test_the_same_seed_gives_the_same_model(name):
     assert_array_equal(*(fit_model(name, stays).predict(stays.features) for _ in range(2)))
 
 
+@pytest.mark.parametrize(("part_of_a_day", "whole"), [(0, True), (0.3, False)])
+def test_lightgbm_predicts_whole_nights_only_if_it_learned_them(part_of_a_day, whole):
+    stays = planted(100)
+    predicted = fit_model("lgbm", replace(stays, days=stays.days + part_of_a_day)).predict(
+        stays.features
+    )
+    assert (predicted % 1 == 0).all() == whole
+
+
 def test_too_few_stays_get_the_median_and_say_so():
     model = fit_model("xgboost", stays := planted(20))
     assert model.fallback == "median"
