@@ -11,7 +11,6 @@ import argparse
 import os
 import secrets
 import socket
-import subprocess
 import sys
 import tempfile
 import time
@@ -158,7 +157,7 @@ def flows(inputs: Inputs) -> Iterator[Sequence[object]]:
 
     census, forecast = [*inputs.main(), "--models", "census"], [*DISCHARGE, "forecast", stays]
     day = f"'{monday.date()}', "
-    pairs = {
+    pairs: dict[str, tuple[Command, Command]] = {
         "`backtest` of `census`": (
             [*DISCHARGE, "backtest", *census],
             [sys.executable, ROOT / "flows/backtest.py", *census],
