@@ -22,6 +22,7 @@ _TYPE_SDS = {
     "quick": 0.05,
     "slow": 0.05,
     "weekday": 0.08,
+    "monthly": 0.03,
     "kind": 0.1,
     "occasion": 0.1,
     "month_end": 0.05,

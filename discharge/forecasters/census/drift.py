@@ -119,6 +119,10 @@ def _kernels(days: Days, length: int, names: list[str]) -> Floats:
         "quick": lambda: np.exp(-lags / 10)[apart],
         "slow": lambda: np.exp(-lags / 120)[apart],
         "weekday": lambda: np.exp(-lags / 150)[apart] * (same(days.acts_as) - 1 / 7),
+        # Theatre lists and clinics often run on, say, the second Friday of each month.
+        "monthly": lambda: (
+            np.exp(-lags / 300)[apart] * same(days.weekday + 7 * ((days.dates.day.to_numpy() - 1) // 7))
+        ),
         "kind": lambda: both(days.kind),
         "occasion": lambda: both(days.occasion),
         "month_end": lambda: both(days.dates.is_month_end + 2 * days.dates.is_month_start),
