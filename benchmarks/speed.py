@@ -155,7 +155,8 @@ def flows(inputs: Inputs) -> Iterator[Sequence[object]]:
         code = f"import sys; from {flow} import {flow}; {flow}({arguments}sys.argv[1])"
         return [sys.executable, "-c", code, config]
 
-    census, forecast = [*inputs.main(), "--models", "census"], [*DISCHARGE, "forecast", stays]
+    census = [*inputs.main(), "--models", "census"]
+    forecast: Command = [*DISCHARGE, "forecast", stays]
     day = f"'{monday.date()}', "
     pairs: dict[str, tuple[Command, Command]] = {
         "`backtest` of `census`": (
