@@ -19,7 +19,7 @@ from discharge.snapshot import HORIZON
 
 GROUP_DAYS = 385  # enough to see last year's holiday
 _STREAM_DAYS = 140
-_ROUNDS = 2
+_GROUP_ROUNDS, _STREAM_ROUNDS = 4, 2
 _PRIOR_WEIGHT = 1.5
 
 # The SD of each effect before any residual is seen. `_kernels` defines the effects.
@@ -60,8 +60,8 @@ def forecast_drift(
     streams = excess.shape[1]
     mean, own = np.zeros((HORIZON, streams)), np.zeros((streams, HORIZON, HORIZON))
     shared = np.zeros((group.max(initial=-1) + 1, HORIZON, HORIZON))
-    whole = _Process(days, min(GROUP_DAYS, len(excess)), group_sds)
-    part = _Process(days, min(_STREAM_DAYS, len(excess)), stream_sds)
+    whole = _Process(days, min(GROUP_DAYS, len(excess)), group_sds, _GROUP_ROUNDS)
+    part = _Process(days, min(_STREAM_DAYS, len(excess)), stream_sds, _STREAM_ROUNDS)
     for at in range(len(shared)):
         members = np.flatnonzero(group == at)
         past, future, shared[at] = whole.fit(excess[:, members].sum(1), weight[:, members].sum(1))
@@ -75,8 +75,8 @@ def forecast_drift(
 
 
 class _Process:
-    def __init__(self, days: Days, length: int, sds: Sizes) -> None:
-        self.length = length
+    def __init__(self, days: Days, length: int, sds: Sizes, rounds: int) -> None:
+        self.length, self.rounds = length, rounds
         self.prior = np.array(list(sds.values())) ** 2
         kernels = _kernels(days, length + HORIZON, list(sds))
         self.past = kernels[:, :length, :length].reshape(len(sds), -1)
@@ -87,12 +87,12 @@ class _Process:
         length, sizes = self.length, self.prior
         noise = 1 / np.maximum(weight[-length:], 1e-6)
         residual = excess[-length:] * noise
-        for done in range(_ROUNDS + 1):
+        for done in range(self.rounds + 1):
             covariance = (sizes @ self.past).reshape(length, length)
             covariance.flat[:: length + 1] += noise
             precision = _inverse(covariance)
             pull = precision @ residual
-            if done == _ROUNDS:
+            if done == self.rounds:
                 break
             # MacKay's fixed point for variance components, drawn towards the prior sizes.
             found = sizes**2 * (self.past.reshape(-1, length) @ pull).reshape(-1, length).dot(pull)
