@@ -10,6 +10,8 @@ from discharge.los.encoding import fit_encoder
 
 _MOST_LEVELS = 40  # one-hot columns for each category; its typical stay speaks for the other levels
 _MOST_DEVIATIONS = 6  # a typing error must not throw a linear model or a network
+# A matrix with one-hot columns is wide, and scikit-learn's solvers keep several copies of it.
+MOST_WIDE_ROWS = 100_000
 
 Transform = Callable[[pd.DataFrame], pd.DataFrame]
 

@@ -11,7 +11,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
 from discharge.los.base import Fitted, Stays
-from discharge.los.matrix import fit_matrix
+from discharge.los.matrix import MOST_WIDE_ROWS, fit_matrix
 from discharge.los.recipe import Parameters, Recipe, from_estimator, grid_search
 from discharge.los.regression import least_squares
 from discharge.metrics import Floats
@@ -21,7 +21,7 @@ _ENOUGH_TO_VALIDATE = 500
 
 def fit_ann(training: Stays) -> Fitted:
     """Hidden layers of 12 and 6 neurons (Mansoori and others, 2023)."""
-    return Recipe(_two_layers, fit_matrix).fit(training)
+    return Recipe(_two_layers, fit_matrix, sample=MOST_WIDE_ROWS).fit(training)
 
 
 def _two_layers(table: pd.DataFrame, target: Floats, parameters: Parameters, seed: int) -> Fitted:

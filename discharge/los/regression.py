@@ -9,17 +9,17 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVR
 
 from discharge.los.base import Fitted, Stays
-from discharge.los.matrix import fit_matrix
+from discharge.los.matrix import MOST_WIDE_ROWS, fit_matrix
 from discharge.los.recipe import Parameters, Recipe, from_estimator, grid_search
 from discharge.metrics import Floats
 
 
 def fit_linear(training: Stays) -> Fitted:
-    return Recipe(least_squares, fit_matrix, log=False).fit(training)
+    return Recipe(least_squares, fit_matrix, log=False, sample=MOST_WIDE_ROWS).fit(training)
 
 
 def fit_log_linear(training: Stays) -> Fitted:
-    return Recipe(least_squares, fit_matrix, log=True).fit(training)
+    return Recipe(least_squares, fit_matrix, log=True, sample=MOST_WIDE_ROWS).fit(training)
 
 
 def least_squares(table: pd.DataFrame, target: Floats, parameters: Parameters, seed: int) -> Fitted:
