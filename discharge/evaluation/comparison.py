@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
+
+from discharge import student
 
 
 class Difference(NamedTuple):
@@ -22,8 +23,8 @@ def paired_difference(first: ArrayLike, second: ArrayLike) -> Difference:
     if freedom < 1 or not gaps.any():
         return Difference(mean, np.nan, np.nan, np.nan)
     error = gaps.std(ddof=1) / np.sqrt(len(gaps))
-    reach = float(stdtrit(freedom, 0.975) * error)
-    p_value = float(2 * stdtr(freedom, -abs(mean) / error)) if error else 0.0
+    reach = float(student.reach(error, freedom))
+    p_value = float(student.p_value(mean / error, freedom)) if error else 0.0
     return Difference(mean, mean - reach, mean + reach, p_value)
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
+from discharge import student
 from discharge.los.base import Stays
 from discharge.los.encoding import fit_encoder
 from discharge.metrics import Floats
@@ -111,8 +111,8 @@ def _least_squares(products: pd.DataFrame, names: Sequence[str]) -> Iterator[tup
     unexplained = products.loc[_ERROR, _ERROR] - coefficients @ with_error
     if freedom >= 1 and unexplained > 1e-9:
         errors = np.sqrt(np.diag(inverse) * unexplained / freedom)
-        reach = stdtrit(freedom, 0.975) * errors
-        p_values = 2 * stdtr(freedom, -np.abs(coefficients) / errors)
+        reach = student.reach(errors, freedom)
+        p_values = student.p_value(coefficients / errors, freedom)
         figures = zip(
             kept, coefficients, coefficients - reach, coefficients + reach, p_values, strict=True
         )

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
+from discharge import student
 from discharge.los.base import Stays
 from discharge.metrics import Floats
 
@@ -67,13 +67,13 @@ class Estimate:
 
     def interval(self) -> tuple[pd.Series, pd.Series]:
         """At 95%."""
-        reach = stdtrit(len(self.replicates) - 1, 0.975) * self.standard_error
+        reach = student.reach(self.standard_error, len(self.replicates) - 1)
         return self.value - reach, self.value + reach
 
     def p_value(self) -> pd.Series:
         """Two-sided, against zero."""
         ratio = (self.value.abs() / self.standard_error).where(self.value != 0, 0)
-        return 2 * stdtr(len(self.replicates) - 1, -ratio)
+        return student.p_value(ratio, len(self.replicates) - 1)
 
 
 def over_patients(test: Stays, predicted: Floats, bootstrap: bool = True) -> Estimate:
